@@ -1,0 +1,1 @@
+"""The pyg-hsi command: argument parsing and printing."""

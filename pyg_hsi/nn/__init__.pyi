@@ -1,0 +1,16 @@
+from .adaptive_graph import AdaptiveGraph as AdaptiveGraph
+from .conv.diffusion_conv import DiffusionConv as DiffusionConv
+from .conv.edge_biased_attention_conv import EdgeBiasedAttentionConv as EdgeBiasedAttentionConv
+from .conv.physics_gated_conv import PhysicsGatedConv as PhysicsGatedConv
+from .conv.residual_gat_conv import ResidualGATConv as ResidualGATConv
+from .conv.token_graph import TokenGraph as TokenGraph
+from .conv.variational_graph_conv import VariationalGraphConv as VariationalGraphConv
+from .fusion import CrossLayerFusion as CrossLayerFusion
+from .knn import knn_graph as knn_graph
+from .models.dapgnet import DAPGNet as DAPGNet
+from .models.graphmamba import GraphMamba as GraphMamba
+from .models.residual_gat import ResidualGAT as ResidualGAT
+from .models.superpixel_vgae import SuperpixelVGAE as SuperpixelVGAE
+from .pool import pool_pixels as pool_pixels
+from .pool import unpool_pixels as unpool_pixels
+from .prior import SpectralPriorEncoder as SpectralPriorEncoder

@@ -1,0 +1,1 @@
+"""One MessagePassing layer per module."""

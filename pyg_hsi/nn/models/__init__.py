@@ -1,0 +1,1 @@
+"""One network per module, composed from the layers."""
