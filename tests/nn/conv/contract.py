@@ -1,0 +1,298 @@
+"""The contract that every message-passing layer keeps.
+
+A layer's test file subclasses ``LayerContract``, or ``AttentionContract`` for an attention layer::
+
+    class TestContract(LayerContract):
+        weighted = True
+        expected_repr = "DiffusionConv()"
+
+        def make(self):
+            return DiffusionConv()
+
+The layer is called as ``layer(x, edge_index, *node_inputs)``, with ``edge_weight`` as the next
+argument if it is ``weighted``. Override ``call`` for any other signature.
+"""
+
+import copy
+import pickle
+
+import pytest
+import torch
+from torch.testing import assert_close
+from torch_geometric import EdgeIndex
+from torch_geometric.explain import AttentionExplainer, Explainer, GNNExplainer
+from torch_geometric.nn import MessagePassing, Sequential, to_hetero
+
+NODES = 7
+EDGES = 18
+
+
+class Model(torch.nn.Module):
+    """A layer as a model of ``x`` and ``edge_index`` alone, with one output tensor."""
+
+    def __init__(self, contract, layer):
+        super().__init__()
+        self.contract = contract
+        self.layer = layer
+
+    def forward(self, x, edge_index):
+        return self.contract.run(self.layer, x, edge_index)
+
+
+class HeteroModel(torch.nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x, edge_index):
+        return self.layer(x, edge_index)
+
+
+class HeteroModelWithInput(HeteroModel):
+    def forward(self, x, edge_index, extra):
+        return self.layer(x, edge_index, extra)
+
+
+def random_graph(channels, nodes=NODES, edges=EDGES, seed=0):
+    """Features, distinct directed edges without self-loops in random order, and their weights."""
+    generator = torch.Generator().manual_seed(seed)
+    pairs = (~torch.eye(nodes, dtype=torch.bool)).nonzero().t()
+    edge_index = pairs[:, torch.randperm(pairs.size(1), generator=generator)[:edges]]
+    x = torch.randn(nodes, channels, generator=generator)
+    return x, edge_index, torch.rand(edge_index.size(1), generator=generator) + 0.1
+
+
+class LayerContract:
+    channels = 4  #: The width of ``x``.
+    weighted = False  #: Whether the layer takes ``edge_weight``.
+    bipartite = False  #: Whether ``x`` may be a pair (sources, targets).
+    expected_repr: str
+
+    def make(self):
+        """A new layer for ``channels`` input features."""
+        raise NotImplementedError
+
+    def make_lazy(self):
+        """The same layer with ``in_channels=-1``, or None if its equation needs the width."""
+        return None
+
+    def node_inputs(self, x):
+        """Further arguments with one row per node, each row made from that row of ``x``."""
+        return ()
+
+    def call(self, layer, x, edge_index, edge_weight=None, **options):
+        weights = () if edge_weight is None else (edge_weight,)
+        targets = x[1] if isinstance(x, tuple) else x
+        return layer(x, edge_index, *self.node_inputs(targets), *weights, **options)
+
+    def run(self, layer, x, edge_index, edge_weight=None):
+        """The layer's output, with several outputs side by side."""
+        out = self.call(layer, x, edge_index, edge_weight)
+        return torch.cat(out, dim=-1) if isinstance(out, tuple) else out
+
+    @pytest.fixture
+    def layer(self):
+        torch.manual_seed(0)
+        return self.make().eval()
+
+    def graph(self, **sizes):
+        x, edge_index, edge_weight = random_graph(self.channels, **sizes)
+        return x, edge_index, edge_weight if self.weighted else None
+
+    def test_is_message_passing(self, layer):
+        assert any(isinstance(module, MessagePassing) for module in layer.modules())
+
+    @pytest.mark.filterwarnings("ignore:Sparse")
+    def test_every_form_of_adjacency_gives_the_same_values(self, layer):
+        x, edge_index, weight = self.graph()
+        expected = self.run(layer, x, edge_index, weight)
+        assert_close(self.run(layer, x, edge_index.int(), weight), expected)
+        typed = EdgeIndex(edge_index, sparse_size=(NODES, NODES))
+        assert_close(self.run(layer, x, typed, weight), expected)
+        for side in ("row", "col"):
+            ordered, order = typed.sort_by(side)
+            assert_close(
+                self.run(layer, x, ordered, None if weight is None else weight[order]), expected
+            )
+        matrix = torch.zeros(NODES, NODES)
+        matrix[edge_index[1], edge_index[0]] = 1.0 if weight is None else weight
+        for adj_t in (matrix.to_sparse_coo(), matrix.to_sparse_csr(), matrix.to_sparse_csc()):
+            assert_close(self.run(layer, x, adj_t), expected)
+
+    def test_the_order_of_the_edges_does_not_matter(self, layer):
+        x, edge_index, weight = self.graph()
+        expected = self.run(layer, x, edge_index, weight)
+        for order in (torch.randperm(EDGES), (edge_index[1] * NODES + edge_index[0]).argsort()):
+            moved = None if weight is None else weight[order]
+            assert_close(self.run(layer, x, edge_index[:, order], moved), expected)
+
+    def test_messages_flow_from_the_first_row_to_the_second(self, layer):
+        x, _, _ = self.graph()
+        edge_index = torch.tensor([[0, 1, 2, 3, 4], [6, 6, 6, 6, 6]])
+        before = self.run(layer, x, edge_index)
+        sources_moved, target_moved = x.clone(), x.clone()
+        sources_moved[:5] = 3 * x[:5].flip(1) + 1
+        target_moved[6] += 1
+        assert not torch.allclose(self.run(layer, sources_moved, edge_index)[6], before[6])
+        assert_close(self.run(layer, target_moved, edge_index)[:6], before[:6])
+
+    def test_a_batch_gives_what_its_graphs_give(self, layer):
+        first, second = self.graph(), self.graph(nodes=5, edges=9, seed=1)
+        x = torch.cat([first[0], second[0]])
+        edge_index = torch.cat([first[1], second[1] + NODES], dim=1)
+        weight = torch.cat([first[2], second[2]]) if self.weighted else None
+        expected = torch.cat([self.run(layer, *first), self.run(layer, *second)])
+        assert_close(self.run(layer, x, edge_index, weight), expected)
+
+    @pytest.mark.parametrize(("nodes", "edges"), [(NODES, 2), (NODES, 0), (0, 0)])
+    def test_isolated_nodes_and_empty_graphs_stay_finite(self, layer, nodes, edges):
+        x, edge_index, weight = self.graph(nodes=nodes, edges=edges)
+        out = self.run(layer, x.requires_grad_(), edge_index, weight)
+        out.sum().backward()
+        assert len(out) == nodes
+        assert out.isfinite().all()
+        for tensor in (x, *layer.parameters()):
+            assert tensor.grad is None or tensor.grad.isfinite().all()
+
+    def test_zero_weights_stay_finite(self, layer):
+        if not self.weighted:
+            pytest.skip("the layer takes no weights")
+        x, edge_index, weight = self.graph()
+        weight[edge_index[1] == edge_index[1, 0]] = 0
+        out = self.run(layer, x.requires_grad_(), edge_index, weight)
+        out.sum().backward()
+        assert out.isfinite().all()
+        assert x.grad.isfinite().all()
+
+    def test_lazy_input_width(self, layer):
+        lazy = self.make_lazy()
+        if lazy is None:
+            pytest.skip("the layer has no lazy form")
+        graph = self.graph()
+        self.run(lazy.eval(), *graph)
+        lazy.load_state_dict(layer.state_dict())
+        assert_close(self.run(lazy, *graph), self.run(layer, *graph))
+
+    def test_bipartite_input_equals_one_graph_of_both_sides(self, layer):
+        if not self.bipartite:
+            pytest.skip("the layer's equation needs one set of nodes")
+        x, _, weight = self.graph(edges=5)
+        edge_index = torch.tensor([[0, 1, 4, 2, 4], [0, 0, 0, 1, 1]])
+        expected = self.run(layer, x, edge_index + torch.tensor([[0], [5]]), weight)[5:]
+        assert_close(self.run(layer, (x[:5], x[5:]), edge_index, weight), expected)
+
+    def test_reset_parameters_resets_them_all(self, layer):
+        with torch.no_grad():
+            for parameter in layer.parameters():
+                parameter.fill_(123.0)
+        layer.reset_parameters()
+        assert not [name for name, value in layer.named_parameters() if (value == 123).any()]
+
+    def test_repr(self, layer):
+        assert repr(layer) == self.expected_repr
+
+    def test_deepcopy_and_pickle_after_a_forward_pass(self, layer):
+        graph = self.graph()
+        expected = self.run(layer, *graph)
+        assert_close(self.run(copy.deepcopy(layer), *graph), expected)
+        assert_close(self.run(pickle.loads(pickle.dumps(layer)), *graph), expected)
+
+    def test_gradcheck(self, layer):
+        x, edge_index, weight = self.graph()
+        layer.double()
+        inputs = [tensor.double().requires_grad_() for tensor in (x, weight) if tensor is not None]
+        assert torch.autograd.gradcheck(
+            lambda x, *weight: self.run(layer, x, edge_index, *weight), inputs, fast_mode=True
+        )
+
+    def test_a_hook_sees_the_messages_and_changes_no_value_or_gradient(self, layer):
+        x, edge_index, weight = self.graph()
+        inputs = [x.requires_grad_(), *(p for p in layer.parameters() if p.requires_grad)]
+
+        def values_and_gradients():
+            out = self.run(layer, x, edge_index, weight)
+            return out, torch.autograd.grad(out.sin().sum(), inputs, materialize_grads=True)
+
+        expected = values_and_gradients()
+        seen = []
+        for module in layer.modules():
+            if isinstance(module, MessagePassing):
+                module.register_message_forward_hook(lambda *_: seen.append(True))
+        assert_close(values_and_gradients(), expected, atol=1e-4, rtol=1e-4)
+        assert seen
+
+    def test_bfloat16_autocast(self, layer):
+        x, edge_index, weight = self.graph()
+        expected = self.run(layer, x.requires_grad_(), edge_index, weight)
+        with torch.autocast("cpu", dtype=torch.bfloat16):
+            out = self.run(layer, x, edge_index, weight)
+        out.float().sum().backward()
+        assert (out.float() - expected).norm() < 0.05 * expected.norm()
+        assert x.grad.isfinite().all()
+
+    def test_compiles_to_one_graph(self, layer):
+        torch.compiler.reset()
+        graph = self.graph()
+        compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
+        assert_close(self.run(compiled, *graph), self.run(layer, *graph))
+
+    @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+    def test_cuda_gives_the_values_of_the_cpu(self, layer):
+        graph = self.graph()
+        expected = self.run(layer, *graph)
+        out = self.run(layer.cuda(), *(part if part is None else part.cuda() for part in graph))
+        assert_close(out.cpu(), expected, atol=1e-4, rtol=1e-4)
+
+    def test_inside_sequential(self, layer):
+        x, edge_index, _ = self.graph()
+        extras = self.node_inputs(x)
+        names = ", ".join(["x", "edge_index", *(f"extra{i}" for i in range(len(extras)))])
+        model = Sequential(names, [(layer, f"{names} -> x")])
+        assert_close(model(x, edge_index, *extras), self.call(layer, x, edge_index))
+
+    @pytest.mark.filterwarnings("ignore::UserWarning")
+    def test_inside_to_hetero(self, layer):
+        x, edge_index, _ = self.graph()
+        extras = self.node_inputs(x)
+        near, inside = ("pixel", "near", "pixel"), ("pixel", "inside", "region")
+        nodes, edges = {"pixel": x}, {near: edge_index}
+        if self.bipartite and not extras:
+            nodes["region"], edges[inside] = x[:2] + 1, torch.tensor([[0, 3, 5], [0, 1, 1]])
+        wrapper = HeteroModelWithInput if extras else HeteroModel
+        model = to_hetero(wrapper(layer), (list(nodes), list(edges))).eval()
+        out = model(nodes, edges, *({"pixel": extra} for extra in extras))
+        for kind, edge_index in edges.items():
+            features = x if kind == near else (x, nodes["region"])
+            expected = self.call(model.layer["__".join(kind)], features, edge_index)
+            assert_close(out[kind[2]], expected)
+
+    def explain(self, layer, algorithm):
+        """The importance of each edge of the test graph for the outputs of all nodes."""
+        explainer = Explainer(
+            Model(self, layer),
+            algorithm,
+            explanation_type="model",
+            edge_mask_type="object",
+            model_config={"mode": "regression", "task_level": "node", "return_type": "raw"},
+        )
+        return explainer(*self.graph()[:2]).edge_mask
+
+    def test_gnn_explainer_reaches_the_edges(self, layer):
+        mask = self.explain(layer, GNNExplainer(epochs=2))
+        assert mask.shape == (EDGES,)
+        assert (mask > 0).any()  # an edge that gets no gradient is given zero
+
+
+class AttentionContract(LayerContract):
+    def test_attention_weights_sum_to_one_over_each_nodes_edges(self, layer):
+        x, edge_index, weight = self.graph()
+        out, (edges, alpha) = self.call(layer, x, edge_index, weight, return_attention_weights=True)
+        assert_close(out, self.run(layer, x, edge_index, weight))
+        assert torch.equal(edges[:, :EDGES], edge_index)
+        totals = torch.zeros(NODES, alpha.size(1)).index_add(0, edges[1], alpha)[edges[1]]
+        assert_close(totals, torch.ones_like(totals))
+
+    def test_attention_explainer_finds_the_weights(self, layer):
+        x, edge_index, _ = self.graph()
+        _, (_, alpha) = self.call(layer, x, edge_index, return_attention_weights=True)
+        assert_close(self.explain(layer, AttentionExplainer()), alpha[:EDGES].amax(dim=1))
