@@ -1,0 +1,13 @@
+from .base import Classifier as Classifier
+from .base import Clusterer as Clusterer
+from .base import Prediction as Prediction
+from .baselines import ForestClassifier as ForestClassifier
+from .baselines import SVMClassifier as SVMClassifier
+from .dapgnet import DAPGNetClassifier as DAPGNetClassifier
+from .diffusion.classifier import DiffusionClassifier as DiffusionClassifier
+from .diffusion.clusterer import DiffusionClusterer as DiffusionClusterer
+from .graphmamba import GraphMambaClassifier as GraphMambaClassifier
+from .jsrl import JSRLClusterer as JSRLClusterer
+from .kmeans import KMeansClusterer as KMeansClusterer
+from .patch import PatchClassifier as PatchClassifier
+from .sapc import SAPCClusterer as SAPCClusterer

@@ -1,0 +1,112 @@
+"""Class labels on a scene's grid."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from pyg_hsi.data.classes import MAX_CODE, ClassTable, Colour, merge_classes
+from pyg_hsi.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Each pixel's class, with the table that names the classes.
+
+    ``np.asarray(labels)`` gives the codes, with ``classes.nodata`` where there is no label.
+
+    Example:
+        >>> labels = Labels.from_codes([[0, 10], [10, 300]])
+        >>> labels.index.tolist(), labels.classes.codes, labels.counts().tolist()
+        ([[-1, 0], [0, 1]], (10, 300), [2, 1])
+    """
+
+    index: np.ndarray
+    """int16 ``[height, width]``: positions in ``classes``, and -1 where unlabelled."""
+    classes: ClassTable
+    polygons: np.ndarray | None = None
+    """For labels drawn as polygons, the number of each labelled pixel's polygon."""
+
+    @classmethod
+    def from_codes(
+        cls,
+        codes: ArrayLike,
+        *,
+        zero_is_class: bool = False,
+        nodata: float | None = None,
+        names: Mapping[int, str] | None = None,
+        colours: Mapping[int, Colour] | None = None,
+    ) -> "Labels":
+        """Read an array of codes. Negative values, NaN, ``nodata`` and normally 0 are unlabelled."""
+        values = np.ma.filled(codes, 0) if not zero_is_class else np.asarray(codes)
+        if values.ndim != 2 or values.dtype.kind not in "biuf":
+            raise InputError(
+                f"Labels must be a [height, width] array of class codes; got {values.dtype} "
+                f"values of shape {values.shape}."
+            )
+        labelled = values >= 0 if zero_is_class else values > 0
+        if nodata is not None:
+            labelled &= values != nodata
+        found = np.unique(values[labelled])
+        odd = found[(found > MAX_CODE) | (found != np.floor(found.astype(float)))]
+        if len(odd):
+            raise InputError(
+                f"Class codes must be whole numbers up to {MAX_CODE:,}, but the labels hold "
+                f"{odd[0]}. If they were resampled, do it again by nearest neighbour."
+            )
+        classes = ClassTable.from_codes(found, names, colours)
+        index = np.full(values.shape, -1, np.int16)
+        index[labelled] = np.searchsorted(found, values[labelled])
+        return cls(index, classes)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self.classes.to_codes(self.index), dtype)
+
+    def __repr__(self) -> str:
+        return f"Labels({self.counts().sum():,} pixels of {len(self.classes)} classes)"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.index.shape
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """``[height, width]``, true where a pixel has a label."""
+        return self.index >= 0
+
+    def counts(self) -> np.ndarray:
+        """Pixels per class, in the table's order."""
+        return np.bincount(self.index[self.labelled], minlength=len(self.classes))
+
+    def where(self, keep: np.ndarray) -> "Labels":
+        """Only the labels where ``keep`` is true, with the whole class table."""
+        return replace(self, index=np.where(keep, self.index, np.int16(-1)))
+
+    def with_classes(self, classes: ClassTable) -> "Labels":
+        """The same labels in terms of another table. Classes that it lacks become unlabelled."""
+        if classes == self.classes:
+            return self
+        places = np.array([*classes.find(self.classes), -1], np.int16)
+        return replace(self, index=places[self.index], classes=classes)
+
+    def regions(self) -> np.ndarray:
+        """For each labelled pixel in reading order, its polygon or else its connected region."""
+        if self.polygons is not None:
+            return self.polygons[self.labelled]
+        from skimage.measure import label
+
+        return label(self.index, background=-1, connectivity=2)[self.labelled]
+
+
+def as_labels(labels: Any) -> Labels:
+    """Accept a plain ``[height, width]`` array of codes wherever labels are expected."""
+    return labels if isinstance(labels, Labels) else Labels.from_codes(labels)
+
+
+def share_classes(labels: Sequence[Any]) -> list[Labels]:
+    """Put several scenes' labels on one class table."""
+    each = [as_labels(one) for one in labels]
+    classes = merge_classes([one.classes for one in each])
+    return [one.with_classes(classes) for one in each]

@@ -1,0 +1,273 @@
+"""A hyperspectral image that is read by window."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pyg_hsi.data.survey import Survey, survey
+from pyg_hsi.data.windows import Window
+from pyg_hsi.errors import InputError
+from pyg_hsi.progress import track
+
+MAX_BANDS = 10_000
+_WINDOW_VALUES = 2**22
+_GLIMPSE_PIXELS = 2048
+
+
+class Cube(Protocol):
+    """Stored values, ``[height, width, bands]``: an array, or a reader that is sliced like one.
+
+    A reader whose file is stored in blocks also has ``chunks``, their rows and columns.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    def __getitem__(self, window: tuple[slice, slice], /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Georeference:
+    """Where a grid lies: ``x = a column + b row + c`` and ``y = d column + e row + f``."""
+
+    transform: tuple[float, ...]
+    """The coefficients a to f, for pixel corners."""
+    crs: str | None = None
+    """The coordinate system as WKT."""
+
+
+class Scene:
+    """A cube with its wavelengths, usable bands, valid pixels and place on the map.
+
+    Args:
+        cube: Values ``[height, width, bands]``.
+        wavelengths: Band centres in nm, in any order.
+        nodata: The stored value that marks missing data. NaN and infinity always do.
+        mask: ``[height, width]``, false or 0 for pixels to leave out.
+        bad_bands: Indices, from 0, of bands to leave out.
+        scale: Factor, one or one per band, from stored values to physical ones.
+        offset: Added after scaling.
+        georeference: The grid's place on the map.
+        name: What messages and reports call the scene.
+        files: The files that it is read from, which no output may replace.
+
+    Example:
+        >>> cube = np.arange(24.0).reshape(2, 3, 4)
+        >>> cube[:, :, 1] = cube[0, 0] = np.nan
+        >>> scene = Scene(cube)
+        >>> scene.good_bands.tolist(), int(scene.valid.sum()), scene.read().shape
+        ([0, 2, 3], 5, (2, 3, 3))
+    """
+
+    def __init__(
+        self,
+        cube: Cube,
+        *,
+        wavelengths: ArrayLike | None = None,
+        nodata: float | None = None,
+        mask: ArrayLike | None = None,
+        bad_bands: Iterable[int] = (),
+        scale: ArrayLike = 1.0,
+        offset: ArrayLike = 0.0,
+        georeference: Georeference | None = None,
+        name: str = "the scene",
+        files: Sequence[Path] = (),
+    ) -> None:
+        if isinstance(cube, np.ma.MaskedArray):
+            cube = cube.astype(np.float32).filled(np.nan)
+        elif not isinstance(getattr(cube, "dtype", None), np.dtype):
+            cube = np.asarray(cube)
+        _check_cube(cube, name)
+        self.cube = cube
+        self.height, self.width, self.bands = self.shape = tuple(cube.shape)
+        self.wavelengths = None if wavelengths is None else np.asarray(wavelengths, float)
+        self.nodata = nodata
+        self.mask = None if mask is None else np.asarray(mask, bool)
+        self.bad_bands = np.unique(np.fromiter(bad_bands, int))
+        self.scale = np.broadcast_to(np.asarray(scale, np.float32), self.bands)
+        self.offset = np.broadcast_to(np.asarray(offset, np.float32), self.bands)
+        self.georeference = georeference
+        self.name = name
+        self.files = tuple(files)
+        self._bounds: np.ndarray | None = None
+        self._check_metadata()
+
+    def __repr__(self) -> str:
+        return f"Scene({self.name!r}, {self.height} x {self.width} x {self.bands})"
+
+    def _check_metadata(self) -> None:
+        if self.wavelengths is not None and self.wavelengths.shape != (self.bands,):
+            raise InputError(
+                f"{self.name} has {self.bands} bands but {self.wavelengths.size} wavelengths. "
+                "Give one for each band, and check that bands are the last axis."
+            )
+        if self.mask is not None and self.mask.shape != self.shape[:2]:
+            raise InputError(
+                f"The mask has shape {self.mask.shape} but {self.name} is "
+                f"{self.height} x {self.width}. Give a mask on the scene's grid."
+            )
+        if ((self.bad_bands < 0) | (self.bad_bands >= self.bands)).any():
+            raise InputError(f"{self.name} has {self.bands} bands; a band to drop is past them.")
+        if len(self.bad_bands) == self.bands:
+            raise InputError(f"All {self.bands} bands of {self.name} are flagged bad or dropped.")
+
+    def without(self, bands: Iterable[int] = (), pixels: ArrayLike | None = None) -> "Scene":
+        """The same scene less more ``bands`` (from 0) and the ``pixels`` that are true."""
+        scene = copy.copy(self)
+        for cached in ("_survey", "_glimpse"):
+            vars(scene).pop(cached, None)
+        scene.bad_bands = np.union1d(self.bad_bands, np.fromiter(bands, int))
+        if pixels is not None:
+            scene.mask = ~np.asarray(pixels, bool)
+        scene._check_metadata()
+        if scene.mask is not None and self.mask is not None:
+            scene.mask = scene.mask & self.mask
+        return scene
+
+    def view(
+        self, bands: np.ndarray, scale: np.ndarray, offset: np.ndarray, bounds: np.ndarray | None
+    ) -> "Scene":
+        """The scene as a model reads it: ``bands`` in that order, rescaled, clipped to ``bounds``.
+
+        ``scale`` and ``offset`` hold one value for each of ``bands``, as do both rows of ``bounds``.
+        """
+        scene = copy.copy(self)
+        scene._survey = self._survey._replace(good_bands=bands)
+        scene.scale, scene.offset = self.scale.copy(), self.offset.copy()
+        scene.scale[bands], scene.offset[bands], scene._bounds = scale, offset, bounds
+        return scene
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return survey(
+            lambda window, bands: _take(self.cube[window], bands),
+            lambda: track(self.windows(), "Checking bands and pixels"),
+            np.setdiff1d(np.arange(self.bands), self.bad_bands),
+            self.nodata,
+            np.ones(self.shape[:2], bool) if self.mask is None else self.mask,
+        )
+
+    @property
+    def valid(self) -> np.ndarray:
+        """``[height, width]``, true where a pixel is unmasked and has data in every good band."""
+        return self._survey.valid
+
+    @property
+    def good_bands(self) -> np.ndarray:
+        """Indices of the bands that :meth:`read` returns."""
+        return self._survey.good_bands
+
+    @property
+    def dropped_bands(self) -> dict[str, np.ndarray]:
+        """Indices of the other bands by reason: flagged, nodata, zero or constant."""
+        flagged = {"flagged": self.bad_bands} if len(self.bad_bands) else {}
+        return flagged | self._survey.dropped
+
+    def windows(self, within: Window | None = None) -> list[Window]:
+        """Cover the scene, or a part of it, with windows that are cheap to read and to hold."""
+        area = within or Window.whole(self.shape)
+        rows, columns = (getattr(self.cube, "chunks", None) or (1, self.width))[:2]
+        pixels = _WINDOW_VALUES // self.bands
+        columns *= max(1, pixels // (rows * columns))
+        rows *= max(1, pixels // (rows * min(columns, area.shape[1])))
+        return area.tiles(rows, columns)
+
+    def read(self, window: tuple[slice, slice] | None = None) -> np.ndarray:
+        """A window's good bands as float32 ``[rows, columns, bands]``, 0 at invalid pixels."""
+        window = window or Window.whole(self.shape)
+        values = self._calibrate(self.cube[window])
+        valid = self.valid[window]
+        if not valid.all():
+            values[~valid] = 0
+        return values
+
+    def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The good bands of the given valid pixels, as float32 ``[pixels, bands]``."""
+        return self._calibrate(self._gather(rows, columns))
+
+    def random_pixels(self, count: int, seed: int | None = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns, in reading order, of ``count`` valid pixels or of all there are."""
+        pixels = np.flatnonzero(self.valid)
+        if count < len(pixels):
+            pixels = np.sort(np.random.default_rng(seed).choice(pixels, count, replace=False))
+        return np.divmod(pixels, self.width)
+
+    def glimpse(self) -> np.ndarray:
+        """A small fixed sample of valid spectra that is read only once."""
+        return self._calibrate(self._glimpse)
+
+    @cached_property
+    def _glimpse(self) -> np.ndarray:
+        return self._gather(*self.random_pixels(_GLIMPSE_PIXELS))
+
+    def _gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        stored = np.empty((len(rows), self.bands), self.cube.dtype)
+        order = np.argsort(rows, kind="stable")
+        sorted_rows = rows[order]
+        for window in self.windows():
+            first, last = np.searchsorted(sorted_rows, [window.top, window.rows.stop])
+            at = order[first:last]
+            at = at[(columns[at] >= window.left) & (columns[at] < window.columns.stop)]
+            if len(at):
+                r, c = rows[at], columns[at]
+                box = self.cube[r.min() : r.max() + 1, c.min() : c.max() + 1]
+                stored[at] = box[r - r.min(), c - c.min()]
+        return stored
+
+    def _calibrate(self, stored: np.ndarray) -> np.ndarray:
+        bands = self.good_bands
+        scale, offset = self.scale[bands], self.offset[bands]
+        # A model's view is always laid out by pixel, so that no result depends on the file's layout.
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = _take(stored, bands).astype(np.float32, "K" if self._bounds is None else "C")
+            if (scale != 1).any():
+                values *= scale
+            if offset.any():
+                values += offset
+        if self._bounds is not None:
+            np.maximum(values, self._bounds[0], out=values)
+            np.minimum(values, self._bounds[1], out=values)
+        return values
+
+
+def as_scene(scene: Any) -> Scene:
+    """Accept a plain ``[height, width, bands]`` array wherever a scene is expected."""
+    if isinstance(scene, str | Path):
+        raise InputError(f"Expected a scene or an array. Use pyg_hsi.read_scene({str(scene)!r}).")
+    return scene if isinstance(scene, Scene) else Scene(scene)
+
+
+def sample_spectra(scenes: Sequence[Scene], count: int, seed: int | None = 0) -> np.ndarray:
+    """About ``count`` spectra drawn evenly from all valid pixels of ``scenes``."""
+    sizes = np.array([scene.valid.sum() for scene in scenes])
+    shares = np.ceil(count * sizes / sizes.sum()).astype(int)
+    return np.concatenate([s.spectra(*s.random_pixels(n, seed)) for s, n in zip(scenes, shares)])
+
+
+def _take(values: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    if (np.diff(bands) == 1).all():
+        return values[..., bands[0] : bands[-1] + 1]
+    # Each is several times faster than the other on its own layout.
+    by_pixel = values.strides[-1] == values.itemsize
+    return values.take(bands, axis=-1) if by_pixel else values[..., bands]
+
+
+def _check_cube(cube: Cube, name: str) -> None:
+    if len(cube.shape) != 3 or 0 in cube.shape:
+        raise InputError(f"{name} has shape {cube.shape}; expected [height, width, bands].")
+    if cube.dtype.kind not in "iuf":
+        raise InputError(f"{name} holds {cube.dtype} values; expected integers or real numbers.")
+    if cube.shape[2] > MAX_BANDS:
+        raise InputError(
+            f"{name} has {cube.shape[2]:,} bands; the limit is {MAX_BANDS:,}. "
+            "Check that bands are the last axis."
+        )

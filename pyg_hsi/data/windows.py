@@ -1,0 +1,55 @@
+"""Rectangles of a scene, and ways to cover a scene with them."""
+
+from typing import NamedTuple
+
+
+class Window(NamedTuple):
+    """Row and column slices with explicit ends. It indexes arrays directly: ``array[window]``."""
+
+    rows: slice
+    columns: slice
+
+    @classmethod
+    def whole(cls, shape: tuple[int, ...]) -> "Window":
+        return cls(slice(0, shape[0]), slice(0, shape[1]))
+
+    @property
+    def top(self) -> int:
+        return self.rows.start
+
+    @property
+    def left(self) -> int:
+        return self.columns.start
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.stop - self.top, self.columns.stop - self.left
+
+    def grow(self, margin: int, shape: tuple[int, ...]) -> "Window":
+        """This window with ``margin`` more pixels on each side, as far as ``shape`` allows."""
+        rows, columns = (
+            slice(max(side.start - margin, 0), min(side.stop + margin, size))
+            for side, size in zip(self, shape)
+        )
+        return Window(rows, columns)
+
+    def within(self, outer: "Window") -> "Window":
+        """Where this window lies in an array that holds ``outer``."""
+        rows, columns = (
+            slice(side.start - origin.start, side.stop - origin.start)
+            for side, origin in zip(self, outer)
+        )
+        return Window(rows, columns)
+
+    def tiles(self, height: int, width: int) -> list["Window"]:
+        """Cover this window, row by row, with tiles cut along multiples of the given size."""
+        return [
+            Window(rows, columns)
+            for rows in _cut(self.rows, height)
+            for columns in _cut(self.columns, width)
+        ]
+
+
+def _cut(side: slice, step: int) -> list[slice]:
+    starts = range(side.start - side.start % step, side.stop, step)
+    return [slice(max(start, side.start), min(start + step, side.stop)) for start in starts]

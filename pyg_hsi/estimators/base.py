@@ -1,0 +1,292 @@
+"""What all estimators share: checks on input, band matching, the tiling loop and saving."""
+
+import logging
+import numbers
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from pyg_hsi.data.classes import MAX_CLASSES, ClassTable
+from pyg_hsi.data.labels import Labels, as_labels, share_classes
+from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.windows import Window
+from pyg_hsi.errors import InputError
+from pyg_hsi.estimators.parallel import shared_map
+from pyg_hsi.estimators.registry import STORABLE
+from pyg_hsi.progress import track
+from pyg_hsi.transforms.bands import BandProfile
+
+logger = logging.getLogger(__name__)
+
+
+class Prediction(NamedTuple):
+    """One window of a map."""
+
+    window: Window
+    codes: np.ndarray
+    """``[rows, columns]`` class codes, and the class table's nodata at invalid pixels."""
+    confidence: np.ndarray
+    """``[rows, columns]``: the chosen class's probability, and 0 at invalid pixels."""
+    probabilities: np.ndarray | None
+    """``[rows, columns, classes]``, if asked for."""
+
+
+class SceneEstimator(BaseEstimator):
+    """Base of the classifiers and clusterers.
+
+    A subclass gives ``_fit``, ``_predict_tile``, ``_state`` and ``_restore``. It may also choose
+    its own ``_tiles`` and how to ``_load_tile``. All of them see scenes in the model's own bands
+    and units, with wild values clipped.
+    """
+
+    class_table_: ClassTable
+    band_profile_: BandProfile
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The codes, in the order of ``predict_proba``'s last axis."""
+        return np.array(self.class_table_.codes)
+
+    def describe(self) -> dict[str, Any]:
+        """What the fitted model chose for itself, for reports."""
+        return {}
+
+    def predict(self, scene: Any, *, where: Any = None, check_units: bool = True) -> Any:
+        """The ``[height, width]`` map of codes; for a list of scenes, a list of maps.
+
+        Args:
+            scene: A ``Scene`` or a ``[height, width, bands]`` array.
+            where: ``[height, width]``, true at the only pixels to predict.
+            check_units: Refuse a scene whose values are far from the training scenes'.
+        """
+        if isinstance(scene, list | tuple):
+            return [self.predict(one, where=where, check_units=check_units) for one in scene]
+        scene = as_scene(scene)
+        parts = self.predict_windows(scene, where=where, check_units=check_units)
+        out = np.empty(scene.shape[:2], self.class_table_.dtype)
+        for part in parts:
+            out[part.window] = part.codes
+        return out
+
+    def predict_proba(self, scene: Any, *, check_units: bool = True) -> np.ndarray:
+        """``[height, width, classes]`` probabilities, all 0 at invalid pixels."""
+        scene = as_scene(scene)
+        parts = self.predict_windows(scene, probabilities=True, check_units=check_units)
+        out = np.empty((*scene.shape[:2], len(self.class_table_)), np.float32)
+        for part in parts:
+            out[part.window] = part.probabilities
+        return out
+
+    def predict_windows(
+        self,
+        scene: Any,
+        *,
+        where: Any = None,
+        probabilities: bool = False,
+        check_units: bool = True,
+    ) -> Iterator[Prediction]:
+        """Check the scene at once, then map it tile by tile, holding one tile at a time."""
+        check_is_fitted(self, "class_table_")
+        view = self.band_profile_.match(as_scene(scene), check_units)
+        wanted = view.valid if where is None else view.valid & np.asarray(where, bool)
+
+        def load(window: Window) -> tuple[Window, Any]:
+            return window, self._load_tile(view, window) if wanted[window].any() else None
+
+        def work(loaded: tuple[Window, Any]) -> Prediction:
+            window, tile = loaded
+            mask = wanted[window]
+            found = np.empty((0, len(self.class_table_)), np.float32)
+            if mask.any():
+                found = self._predict_tile(tile, mask)
+            return self._place(window, mask, found, probabilities)
+
+        tiles = self._tiles(view)
+        return iter(track(shared_map(work, tiles, load), "Mapping", len(tiles)))
+
+    def _place(self, window: Window, mask: np.ndarray, found: np.ndarray, keep: bool) -> Prediction:
+        if not np.isfinite(found).all():
+            raise InputError("The model's scores are not finite here. Check the scene's values.")
+        index = np.full(mask.shape, -1)
+        index[mask] = best = found.argmax(1)
+        confidence = np.zeros(mask.shape, np.float32)
+        confidence[mask] = found[np.arange(len(found)), best]
+        probabilities = None
+        if keep:
+            probabilities = np.zeros((*mask.shape, found.shape[1]), np.float32)
+            probabilities[mask] = found
+        return Prediction(window, self.class_table_.to_codes(index), confidence, probabilities)
+
+    def _tiles(self, scene: Scene) -> list[Window]:
+        """Windows that cover the scene without overlap."""
+        return scene.windows()
+
+    def _load_tile(self, scene: Scene, window: Window) -> Any:
+        """Read what a tile needs, margins included. Runs in a thread, one tile ahead."""
+        return scene.read(window)
+
+    def _predict_tile(self, tile: Any, wanted: np.ndarray) -> np.ndarray:
+        """``[pixels, classes]`` probabilities for the window's ``wanted`` pixels, row by row."""
+        raise NotImplementedError
+
+    def _state(self) -> dict[str, Any]:
+        """What was learned, as nested dictionaries and lists of JSON values and NumPy arrays."""
+        raise NotImplementedError
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        """Take back ``_state``. Settings, class table and band profile are already in place."""
+        raise NotImplementedError
+
+    def _start_fit(self, scenes: list[Scene]) -> list[Scene]:
+        if not scenes:
+            raise InputError("There is no scene to fit.")
+        vars(self).pop("class_table_", None)  # a fit that fails leaves no half-fitted model
+        self.band_profile_ = BandProfile.fit(scenes)
+        return [self.band_profile_.match(scene) for scene in scenes]
+
+    def _require(self, name: str, low: float, high: float = np.inf, whole: bool = True) -> None:
+        """Refuse a numeric setting that lies outside ``low`` to ``high``."""
+        value = getattr(self, name)
+        kind = numbers.Integral if whole else numbers.Real
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, kind)
+            or not low <= float(value) <= high
+        ):
+            span = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
+            raise InputError(f"{name} must be a {'whole ' * whole}number {span}; got {value!r}.")
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted model as one file, which ``pyg_hsi.load_model`` reads."""
+        from pyg_hsi.io.model_file import write_model
+
+        check_is_fitted(self, "class_table_")
+        known = [cls.__name__ for cls in type(self).__mro__ if cls.__name__ in STORABLE]
+        if not known:
+            raise InputError(f"{type(self).__name__} is not in the registry, so cannot be saved.")
+        # Code, such as a user's network, is never stored: load_model takes it as an argument.
+        settings = {
+            key: value if _is_plain(value) and key != "device" else None
+            for key, value in self.get_params(deep=False).items()
+        }
+        content = {
+            "estimator": known[0],
+            "written_by": version("pyg-hsi"),
+            "settings": settings,
+            "classes": vars(self.class_table_),
+            "bands": vars(self.band_profile_),
+            "state": self._state(),
+        }
+        write_model(path, content)
+
+    @classmethod
+    def from_content(cls, content: dict[str, Any], **settings: Any) -> Self:
+        """Rebuild a model from its file's content, with ``settings`` over the stored ones."""
+        model = cls(**content["settings"] | settings)
+        table = content["classes"]
+        colours = tuple(tuple(colour) for colour in table["colours"])
+        model.class_table_ = ClassTable(
+            tuple(table["codes"]), tuple(table["names"]), colours, table["numbered_here"]
+        )
+        model.band_profile_ = BandProfile(**content["bands"])
+        model._restore(content["state"])
+        return model
+
+
+class Classifier(SceneEstimator):
+    """An estimator that learns from labelled pixels."""
+
+    def fit(self, scene: Any, labels: Any) -> Self:
+        """Learn from a scene and its training labels, or from a list of each."""
+        scenes, each = [as_scene(one) for one in _as_list(scene)], _as_list(labels)
+        if len(scenes) != len(each):
+            raise InputError(f"Got {len(scenes)} scenes but labels for {len(each)}.")
+        each = training_labels(scenes, each)
+        views = self._start_fit(scenes)
+        self.class_table_ = each[0].classes
+        try:
+            self._fit(views, each)
+        except BaseException:
+            del self.class_table_
+            raise
+        return self
+
+    def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
+        """All labels lie on valid pixels. A class of ``class_table_`` may have none."""
+        raise NotImplementedError
+
+    def score(self, scene: Any, labels: Any) -> float:
+        """Overall accuracy, from 0 to 1, on the valid labelled pixels."""
+        scene, labels = as_scene(scene), as_labels(labels)
+        tested = labels.labelled & scene.valid
+        truth = np.asarray(labels.with_classes(self.class_table_))
+        return float(np.mean(self.predict(scene, where=tested)[tested] == truth[tested]))
+
+
+class Clusterer(SceneEstimator):
+    """An estimator that finds ``n_clusters`` groups, numbered from 1, with no labels."""
+
+    n_clusters: int
+
+    def fit(self, scene: Any, y: None = None) -> Self:
+        """Find clusters in a scene, or shared ones in a list of scenes."""
+        self._require("n_clusters", 2, MAX_CLASSES)
+        views = self._start_fit([as_scene(one) for one in _as_list(scene)])
+        pixels = sum(int(view.valid.sum()) for view in views)
+        if self.n_clusters > pixels:
+            raise InputError(f"Cannot make {self.n_clusters} clusters of {pixels} valid pixels.")
+        codes = range(1, self.n_clusters + 1)
+        self.class_table_ = ClassTable.from_codes(codes, {n: f"Cluster {n}" for n in codes})
+        try:
+            self._fit(views)
+        except BaseException:
+            del self.class_table_
+            raise
+        return self
+
+    def fit_predict(self, scene: Any, y: None = None) -> Any:
+        """Fit, and return the scene's map; for a list of scenes, a list of maps."""
+        scenes = [as_scene(one) for one in _as_list(scene)]
+        maps = self.fit(scenes).predict(scenes)
+        return maps if isinstance(scene, list | tuple) else maps[0]
+
+    def _fit(self, scenes: list[Scene]) -> None:
+        raise NotImplementedError
+
+
+def training_labels(scenes: list[Scene], labels: list[Any]) -> list[Labels]:
+    """Put labels on one class table and on valid pixels, refusing those that cannot train."""
+    each = share_classes(labels)
+    for scene, one in zip(scenes, each):
+        if one.shape != scene.shape[:2]:
+            raise InputError(
+                f"The labels are {one.shape[0]} x {one.shape[1]} but {scene.name} is "
+                f"{scene.height} x {scene.width}. Give labels on the scene's grid."
+            )
+    given = np.sum([one.counts() for one in each], axis=0)
+    each = [one.where(scene.valid) for scene, one in zip(scenes, each)]
+    kept = np.sum([one.counts() for one in each], axis=0)
+    names = np.array(each[0].classes.names)
+    if lost := ", ".join(names[(given > 0) & (kept == 0)]):
+        raise InputError(f"Every label of class {lost} lies on an invalid or masked pixel.")
+    if np.count_nonzero(kept) < 2:
+        found = f"only class {names[kept > 0][0]}" if kept.any() else "no labelled pixel"
+        raise InputError(f"The training labels hold {found}; at least two classes are needed.")
+    if kept.sum() < given.sum():
+        logger.info("Left out %d labels on invalid pixels.", given.sum() - kept.sum())
+    return each
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | numbers.Real)

@@ -1,0 +1,76 @@
+"""Share work among the processes that ``torchrun`` starts, and read ahead of computing."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_alone = ContextVar("alone", default=False)
+
+
+@contextmanager
+def process_group() -> Iterator[None]:
+    """Join the other ranks inside the block, if ``torchrun`` started several."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield
+        return
+    import torch
+
+    on_gpus = torch.cuda.is_available()
+    if on_gpus:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    torch.distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo")
+    try:
+        yield
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+def ranks() -> tuple[int, int]:
+    """This process's rank, and how many ranks share the work at hand."""
+    distributed = sys.modules.get("torch.distributed")
+    if _alone.get() or not (distributed and distributed.is_available()):
+        return 0, 1
+    if not distributed.is_initialized():
+        return 0, 1
+    return distributed.get_rank(), distributed.get_world_size()
+
+
+def shared_map(
+    work: Callable[[Any], R], items: Sequence[T], load: Callable[[T], Any] | None = None
+) -> Iterator[R]:
+    """Yield ``work(item)`` for all items, in order and on every rank, each computed by one rank.
+
+    With ``load``, ``work`` gets ``load(item)``, which a thread prepares one item ahead. Inside
+    ``work`` a rank is on its own: nothing is shared a second time.
+    """
+    rank, size = ranks()
+    own = items[rank::size]
+    inputs = _read_ahead(load, own) if load else iter(own)
+    for turn, start in enumerate(range(0, len(items), size)):
+        token = _alone.set(True)
+        try:
+            results: list[Any] = [work(next(inputs)) if turn < len(own) else None] * size
+        finally:
+            _alone.reset(token)
+        if size > 1:
+            sys.modules["torch.distributed"].all_gather_object(results, results[0])
+        yield from results[: len(items) - start]
+
+
+def _read_ahead(load: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    if not items:
+        return
+    with ThreadPoolExecutor(1) as thread:
+        ready = [load(items[0])]  # popped, so that nothing here keeps a finished tile alive
+        for item in items[1:]:
+            coming = thread.submit(load, item)
+            yield ready.pop()
+            ready.append(coming.result())
+        yield ready.pop()

@@ -1,0 +1,38 @@
+"""The models that the command line and model files know by name."""
+
+import pkgutil
+from typing import Any
+
+from pyg_hsi.errors import InputError
+
+CLASSIFIERS = {
+    "diffusion": "pyg_hsi.estimators.diffusion.classifier:DiffusionClassifier",
+    "dapgnet": "pyg_hsi.estimators.dapgnet:DAPGNetClassifier",
+    "graphmamba": "pyg_hsi.estimators.graphmamba:GraphMambaClassifier",
+    "svm": "pyg_hsi.estimators.baselines:SVMClassifier",
+    "forest": "pyg_hsi.estimators.baselines:ForestClassifier",
+}
+CLUSTERERS = {
+    "diffusion": "pyg_hsi.estimators.diffusion.clusterer:DiffusionClusterer",
+    "jsrl": "pyg_hsi.estimators.jsrl:JSRLClusterer",
+    "sapc": "pyg_hsi.estimators.sapc:SAPCClusterer",
+    "kmeans": "pyg_hsi.estimators.kmeans:KMeansClusterer",
+}
+DEFAULT_MODEL = "diffusion"
+
+# A model file names its class, and can only name one of these.
+STORABLE = {
+    target.partition(":")[2]: target
+    for target in (
+        *CLASSIFIERS.values(),
+        *CLUSTERERS.values(),
+        "pyg_hsi.estimators.patch:PatchClassifier",
+    )
+}
+
+
+def estimator_class(name: str, registry: dict[str, str]) -> Any:
+    """Import the class that ``registry`` lists under ``name``."""
+    if name not in registry:
+        raise InputError(f"There is no model {name!r}. Choose from {', '.join(registry)}.")
+    return pkgutil.resolve_name(registry[name])

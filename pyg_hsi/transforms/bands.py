@@ -1,0 +1,133 @@
+"""Present any scene to a model in the bands and units that it was trained on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.errors import InputError
+
+_MAX_SHIFT_NM = 10.0
+# A tile of open water is some ten times darker than land; units differ by 40 times or more.
+_DARKER, _BRIGHTER = 25.0, 15.0
+
+
+@dataclass(frozen=True, eq=False)
+class BandProfile:
+    """The bands that a model reads, and the values that it expects in them."""
+
+    count: int
+    """How many bands the training scene had, dropped ones included."""
+    bands: np.ndarray
+    wavelengths: np.ndarray | None
+    """Of all the training scene's bands."""
+    scale: np.ndarray
+    offset: np.ndarray
+    level: float
+    """A typical bright value, by which other units are noticed."""
+    bounds: np.ndarray
+    """``[2, bands]``, far outside the usual values. Wild ones are clipped to it."""
+
+    @classmethod
+    def fit(cls, scenes: Sequence[Scene]) -> "BandProfile":
+        """Keep the bands that are good in every scene, in the first scene's order and units."""
+        for scene in scenes:
+            if not scene.valid.any():
+                raise InputError(f"{scene.name} has no valid pixels. Check its nodata and mask.")
+        first = scenes[0]
+        profile = cls._of(first, first.good_bands, first.glimpse())
+        shared = np.all([np.isin(profile._locate(s), _usable(s)) for s in scenes], axis=0)
+        if not shared.any():
+            raise InputError("The scenes have no good band in common.")
+        profile = cls._of(first, first.good_bands[shared], first.glimpse()[:, shared])
+        if len(scenes) == 1:
+            return profile
+        step = len(scenes) // 16 + 1
+        sample = np.concatenate([profile._rescale(scene).glimpse()[::step] for scene in scenes])
+        return cls._of(first, profile.bands, sample)
+
+    @classmethod
+    def _of(cls, scene: Scene, bands: np.ndarray, sample: np.ndarray) -> "BandProfile":
+        low, high = np.quantile(sample, [0.02, 0.98], axis=0, method="nearest").astype(float)
+        level = _level(sample)
+        reach = max(4 * (high - low).max(), level)
+        bounds = np.array([low - reach, high + reach], np.float32)
+        scale, offset = scene.scale[bands], scene.offset[bands]
+        return cls(scene.bands, bands, scene.wavelengths, scale, offset, level, bounds)
+
+    def match(self, scene: Scene, check_units: bool = True) -> Scene:
+        """A view of ``scene`` that reads as the training scenes did."""
+        view = self._rescale(scene, check_units)
+        bands = view.good_bands
+        fits = not scene.valid.any() or self._fits(_level(view.glimpse()))
+        bounds = self.bounds if fits else np.array([[-np.inf], [np.inf]], np.float32)
+        return view.view(bands, view.scale[bands], view.offset[bands], bounds)
+
+    def _rescale(self, scene: Scene, check_units: bool = True) -> Scene:
+        bands = self._locate(scene)
+        declared = scene.view(bands, scene.scale[bands], scene.offset[bands], None)
+        if not scene.valid.any():
+            return declared
+        lost = ~np.isin(bands, _usable(scene))
+        if lost.any():
+            numbers = ", ".join(map(str, bands[lost][:10] + 1))
+            raise InputError(
+                f"The model needs {lost.sum()} bands that are bad or empty in {scene.name} "
+                f"(counted from 1: {numbers}). Train it again with those bands dropped."
+            )
+        level = _level(scene.glimpse()[:, np.isin(scene.good_bands, bands)])
+        if self._fits(level):
+            return declared
+        # One product, with its scale declared in only one of the two files.
+        as_trained = scene.view(bands, self.scale, self.offset, None)
+        if self._fits(_level(as_trained.glimpse())):
+            return as_trained
+        if check_units:
+            raise InputError(
+                f"{scene.name} holds values up to about {level:.4g}, but the model's reach about "
+                f"{self.level:.4g}, so the units seem to differ. Convert the scene or declare its "
+                "scale; to predict it as it is, pass --no-check-units (check_units=False)."
+            )
+        return declared
+
+    def _fits(self, level: float) -> bool:
+        return self.level / _DARKER <= level <= self.level * _BRIGHTER
+
+    def _locate(self, scene: Scene) -> np.ndarray:
+        """The scene's band for each of the model's."""
+        if self.wavelengths is None or scene.wavelengths is None:
+            if scene.bands != self.count:
+                raise InputError(
+                    f"{scene.name} has {scene.bands} bands but the model's scene has {self.count}, "
+                    "and without wavelengths in both they cannot be matched."
+                )
+            return self.bands
+        if np.array_equal(self.wavelengths, scene.wavelengths):
+            return self.bands
+        wanted = self.wavelengths[self.bands]
+        shift = np.abs(wanted[:, None] - scene.wavelengths)
+        spacing = np.diff(np.unique(self.wavelengths))
+        allowed = min(0.6 * np.median(spacing), _MAX_SHIFT_NM) if len(spacing) else _MAX_SHIFT_NM
+        uncovered = shift.min(1) > allowed
+        if uncovered.any():
+            raise InputError(
+                f"The model reads {_extent(wanted)}, but {scene.name} has "
+                f"{_extent(scene.wavelengths)} and none within {allowed:.3g} nm of "
+                f"{wanted[uncovered][0]:g} nm ({uncovered.sum()} such bands). "
+                "Train again on the wavelengths that both cover."
+            )
+        return shift.argmin(1)
+
+
+def _usable(scene: Scene) -> np.ndarray:
+    """Bands that hold data. A constant band says nothing about its own scene, yet can be read."""
+    return np.union1d(scene.good_bands, scene.dropped_bands.get("constant", []))
+
+
+def _level(sample: np.ndarray) -> float:
+    return float(np.quantile(np.abs(sample).max(1), 0.9, method="nearest"))
+
+
+def _extent(wavelengths: np.ndarray) -> str:
+    return f"{len(wavelengths)} bands from {wavelengths.min():g} to {wavelengths.max():g} nm"

@@ -1,0 +1,137 @@
+"""Fitted linear transforms of spectra: standardisation, principal components and MNF."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.windows import Window
+
+_SAMPLE_PIXELS = 30_000
+_WILD_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """The map ``(spectra - mean) @ matrix``; a one-dimensional ``matrix`` scales each band."""
+
+    mean: np.ndarray
+    matrix: np.ndarray
+
+    def __call__(self, spectra: np.ndarray) -> np.ndarray:
+        centred = spectra - self.mean
+        if self.matrix.ndim == 1:
+            return centred * self.matrix
+        flat = centred.reshape(-1, len(self.mean)) @ self.matrix
+        return flat.reshape(*spectra.shape[:-1], self.channels)
+
+    @property
+    def channels(self) -> int:
+        return self.matrix.shape[-1]
+
+    def read(self, scene: Scene, window: Window | None = None) -> np.ndarray:
+        """Project a window piece by piece, never holding all its bands. Invalid pixels are 0."""
+        window = window or Window.whole(scene.shape)
+        out = np.zeros((*window.shape, self.channels), np.float32)
+        for piece in scene.windows(window):
+            if scene.valid[piece].any():
+                out[piece.within(window)] = self(scene.read(piece))
+        out[~scene.valid[window]] = 0
+        return out
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralStatistics:
+    """The mean and covariance of spectra, and the covariance of their noise.
+
+    Example:
+        >>> cube = np.random.default_rng(0).normal(size=(20, 20, 6))
+        >>> SpectralStatistics.of([Scene(cube)]).pca(2, whiten=True)(cube).shape
+        (20, 20, 2)
+    """
+
+    mean: np.ndarray
+    covariance: np.ndarray
+    noise: np.ndarray
+    """Half the covariance of the differences between neighbouring pixels."""
+
+    @classmethod
+    def of(cls, scenes: Sequence[Scene], seed: int | None = 0) -> "SpectralStatistics":
+        """Estimate from a seeded sample of valid pixels, less those with wild values."""
+        return cls.from_pairs(*sample_neighbours(scenes, _SAMPLE_PIXELS, seed))
+
+    @classmethod
+    def from_pairs(cls, spectra: np.ndarray, neighbours: np.ndarray) -> "SpectralStatistics":
+        """Estimate from spectra and those of a neighbour of each."""
+        tame = _tame(spectra) & _tame(neighbours)
+        if tame.any() and not tame.all():
+            spectra, neighbours = spectra[tame], neighbours[tame]
+        mean = spectra.mean(0, dtype=np.float64)
+        centred, steps = spectra - mean, (spectra - neighbours).astype(np.float64)
+        pairs = max(steps.any(1).sum(), 1)
+        return cls(mean, centred.T @ centred / len(centred), steps.T @ steps / (2 * pairs))
+
+    def standardise(self) -> Projection:
+        """Give every band mean 0 and variance 1."""
+        return self._projection(1 / np.sqrt(self.covariance.diagonal() + self._floor))
+
+    def pca(self, components: float, whiten: bool = False) -> Projection:
+        """The leading principal components: a count of them, or a share of the variance below 1."""
+        variances, axes = np.linalg.eigh(self.covariance)
+        variances, axes = variances[::-1].clip(0) + self._floor, axes[:, ::-1]
+        if components < 1:
+            components = int(np.searchsorted(variances.cumsum(), components * variances.sum())) + 1
+        axes = axes / np.sqrt(variances) if whiten else axes
+        return self._projection(_orient(axes[:, : int(components)]))
+
+    def mnf(self, components: int, whiten: bool = False) -> Projection:
+        """Minimum noise fraction components, with noise of variance 1 or, whitened, the total."""
+        ridge = 1e-6 * self.noise.diagonal() + 1e-9 * self.covariance.diagonal() + self._floor
+        ratios, axes = scipy.linalg.eigh(self.covariance, self.noise + np.diag(ridge))
+        ratios, axes = ratios[::-1], axes[:, ::-1]
+        axes = axes / np.sqrt(ratios.clip(1e-2)) if whiten else axes
+        return self._projection(_orient(axes[:, :components]))
+
+    @property
+    def _floor(self) -> float:
+        """A variance at the level of float32's rounding, so that nothing is divided by zero."""
+        return 1e-12 * float(np.mean(self.mean**2 + self.covariance.diagonal())) or 1.0
+
+    def _projection(self, matrix: np.ndarray) -> Projection:
+        return Projection(self.mean.astype(np.float32), np.ascontiguousarray(matrix, np.float32))
+
+
+def sample_neighbours(
+    scenes: Sequence[Scene], count: int, seed: int | None = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """About ``count`` valid spectra, and for each the one to its right or below, or else itself."""
+    total = sum(int(scene.valid.sum()) for scene in scenes)
+    pairs = []
+    for scene in scenes:
+        rows, columns = scene.random_pixels(-(-count * int(scene.valid.sum()) // total), seed)
+        down = (rows + columns) % 2
+        next_rows = np.minimum(rows + down, scene.height - 1)
+        next_columns = np.minimum(columns + 1 - down, scene.width - 1)
+        valid = scene.valid[next_rows, next_columns]
+        both = scene.spectra(
+            np.concatenate([rows, np.where(valid, next_rows, rows)]),
+            np.concatenate([columns, np.where(valid, next_columns, columns)]),
+        )
+        pairs.append(both.reshape(2, len(rows), both.shape[-1]))
+    spectra, neighbours = pairs[0] if len(pairs) == 1 else np.concatenate(pairs, axis=1)
+    return spectra, neighbours
+
+
+def _tame(spectra: np.ndarray) -> np.ndarray:
+    """False for spectra with a value far beyond what nearly all pixels have in that band."""
+    some = spectra[:: len(spectra) // 1000 + 1]
+    low, high = np.quantile(some, [_WILD_SHARE, 1 - _WILD_SHARE], axis=0, method="nearest")
+    reach = 3 * np.maximum(high - low, np.median(high - low))
+    return ((spectra >= low - reach) & (spectra <= high + reach)).all(1)
+
+
+def _orient(axes: np.ndarray) -> np.ndarray:
+    """Fix each eigenvector's arbitrary sign."""
+    return axes * np.sign(axes[np.abs(axes).argmax(0), np.arange(axes.shape[1])])
