@@ -46,7 +46,7 @@ def grid_edges(valid: Tensor, neighbors: int = 8) -> Tensor:
 
 @torch.no_grad()
 def edge_distances(x: Tensor, edge_index: Tensor) -> Tensor:
-    """The squared Euclidean distance between the ``[nodes, channels]`` features of each edge's ends.
+    """The squared distance between the rows of ``x`` at the two ends of each edge.
 
     Edges are taken a chunk at a time, so no ``[edges, channels]`` tensor is made.
 

@@ -1,0 +1,110 @@
+"""Summed GAT heads as sparse products, with no feature vector per edge."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn.functional import embedding_bag, leaky_relu_
+
+NEGATIVE_SLOPE = 0.2
+
+
+def fused_attention(
+    x: Tensor, weight: Tensor, score_src: Tensor, score_dst: Tensor, edge_index: Tensor
+) -> Tensor:
+    """Sum ``alpha[h, i, j] * weight[h] @ x[j]`` over the heads h and each node's sources j.
+
+    Args:
+        x: The sources' features, ``[sources, channels]``.
+        weight: One matrix per head, ``[heads, channels, channels]``.
+        score_src: Each source's part of the attention logit, ``[heads, sources]``.
+        score_dst: Each target's part, ``[heads, targets]``.
+        edge_index: The edges, in any order. Sorting them by target saves a sort here.
+    """
+    source, target = edge_index
+    if (target[1:] < target[:-1]).any():
+        target, order = target.sort(stable=True)
+        source = source.index_select(0, order)
+    dtype = torch.promote_types(x.dtype, torch.float32)  # half precision is too coarse for sums
+    tensors = (tensor.to(dtype).contiguous() for tensor in (x, weight, score_src, score_dst))
+    with torch.autocast(x.device.type, enabled=False):
+        out = _FusedAttention.apply(*tensors, source.contiguous(), target.contiguous())
+    return out.to(x.dtype)
+
+
+def _totals(values: Tensor, index: Tensor, size: int) -> Tensor:
+    return values.new_zeros(size).scatter_add_(0, index, values)
+
+
+def _starts(index: Tensor, size: int) -> Tensor:
+    """Where each node's edges start, once the edges are sorted by ``index``."""
+    counts = _totals(index.new_ones(1).expand_as(index), index, size)
+    return counts.cumsum(0) - counts
+
+
+def _product(x: Tensor, columns: Tensor, starts: Tensor, values: Tensor) -> Tensor:
+    """A sparse matrix in compressed rows, times ``x``."""
+    return embedding_bag(columns, x.detach(), starts, mode="sum", per_sample_weights=values)
+
+
+def _row_dots(a: Tensor, b: Tensor) -> Tensor:
+    """The dot product of each pair of rows. Overwrites ``a``."""
+    return a.mul_(b) @ a.new_ones(a.size(1))
+
+
+class _FusedAttention(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor,
+        score_src: Tensor,
+        score_dst: Tensor,
+        source: Tensor,
+        target: Tensor,
+    ) -> Tensor:
+        size = score_dst.size(1)
+        starts = _starts(target, size)
+        out = x.new_zeros(size, x.size(1))
+        kept = []
+        for matrix, src, dst in zip(weight, score_src, score_dst):
+            logit = src.index_select(0, source).add_(dst.index_select(0, target))
+            positive = leaky_relu_(logit, NEGATIVE_SLOPE) > 0
+            peak = logit.new_full((size,), -torch.inf).scatter_reduce_(0, target, logit, "amax")
+            alpha = logit.sub_(peak.index_select(0, target)).exp_()
+            alpha /= _totals(alpha, target, size).index_select(0, target)
+            out.addmm_(_product(x, source, starts, alpha), matrix.t())
+            if any(ctx.needs_input_grad):
+                kept += [alpha, positive]
+        ctx.save_for_backward(x, weight, source, target, starts, *kept)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        """With ``v = x @ matrix.T``, the gradient of the logit of edge j -> i is
+        ``slope * alpha * (grad[i] . v[j] - mean[i])``, where ``mean[i]`` is the alpha-weighted
+        mean of those dot products. Only its sums over i and over j are needed, and each of them
+        is a sparse product.
+        """
+        x, weight, source, target, starts, *kept = ctx.saved_tensors
+        grad = grad.contiguous()
+        order = source.int().argsort(stable=True)
+        back = (target.index_select(0, order), _starts(source, len(x)))
+        grad_x, grad_weight, grad_src, grad_dst = torch.zeros_like(x), [], [], []
+        with torch.autocast(x.device.type, enabled=False):
+            for matrix, alpha, positive in zip(weight, kept[::2], kept[1::2]):
+                grad_v = _product(grad, *back, alpha.index_select(0, order))
+                grad_x.addmm_(grad_v, matrix)
+                grad_weight.append(grad_v.t() @ x)
+
+                v = x @ matrix.t()
+                sloped = positive.to(x.dtype).clamp_(min=NEGATIVE_SLOPE).mul_(alpha)
+                mean = _row_dots(_product(v, source, starts, alpha), grad)
+                into = _row_dots(_product(v, source, starts, sloped), grad)
+                grad_dst.append(into - mean * _totals(sloped, target, len(grad)))
+                out_of = _row_dots(_product(grad, *back, sloped.index_select(0, order)), v)
+                sloped *= mean.index_select(0, target)
+                grad_src.append(out_of - _totals(sloped, source, len(x)))
+        return grad_x, *map(torch.stack, (grad_weight, grad_src, grad_dst)), None, None
