@@ -1,0 +1,3 @@
+from .metrics import ClassScores as ClassScores
+from .metrics import ClusterScores as ClusterScores
+from .metrics import evaluate as evaluate

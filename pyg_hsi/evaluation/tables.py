@@ -1,0 +1,90 @@
+"""One table of text, in the forms that terminals, papers and spreadsheets take."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+_LATEX = {
+    **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
+    **{symbol: f"{{{symbol}}}" for symbol in "[]*"},  # after \\ these would be read as its options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+}
+
+
+class Table(NamedTuple):
+    r"""A header and rows. Whatever the cells hold stays text in every form.
+
+    Example:
+        >>> print(Table(["Class", "Pixels"], [["Corn", "1,428"], ["Oats", "20"]]))
+        Class  Pixels
+        Corn    1,428
+        Oats       20
+    """
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def _lines(self) -> list[list[str]]:
+        return [[one_line(cell) for cell in row] for row in (self.header, *self.rows)]
+
+    def __str__(self) -> str:
+        lines = self._lines()
+        first, *others = (max(map(len, column)) for column in zip(*lines))
+        return "\n".join(
+            "  ".join([name.ljust(first), *map(str.rjust, cells, others)]).rstrip()
+            for name, *cells in lines
+        )
+
+    def markdown(self) -> str:
+        lines = [[escape_markdown(cell) for cell in line] for line in self._lines()]
+        lines.insert(1, [":--", *["--:"] * (len(self.header) - 1)])
+        return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+    def latex(self) -> str:
+        """A ``tabular`` that needs no package."""
+        escapes = str.maketrans(_LATEX)
+        header, *rows = (
+            " & ".join(cell.translate(escapes) for cell in line) + r" \\" for line in self._lines()
+        )
+        begin = rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}"
+        return "\n".join(
+            [begin, r"\hline", header, r"\hline", *rows, r"\hline", "\\end{tabular}\n"]
+        )
+
+    def csv(self) -> str:
+        """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+        out = io.StringIO()
+        csv.writer(out, lineterminator="\n").writerows(
+            [_spreadsheet_cell(cell) for cell in row] for row in (self.header, *self.rows)
+        )
+        return out.getvalue()
+
+
+def percent(fraction: float | None) -> str:
+    """A fraction as a percentage with two decimals, or a dash where it is undefined."""
+    return "-" if fraction is None or math.isnan(fraction) else f"{100 * fraction:.2f}"
+
+
+def one_line(text: Any) -> str:
+    """``text`` with no line break or terminal control code."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", text)
+
+
+def _spreadsheet_cell(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    text = one_line(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
