@@ -28,8 +28,7 @@ def load(name: str) -> tuple[Scene, Labels]:
         value.ndim: value
         for path in sorted((folder() / name).glob("*.mat"))
         for value in scipy.io.loadmat(path).values()
-        if isinstance(value, np.ndarray) and min(value.shape) > 1 and value.shape[2:] != (0,)
-        if value.ndim == 2 or name != "samson" or value.shape[2] > 3
+        if isinstance(value, np.ndarray)
     }
     return Scene(np.ascontiguousarray(arrays[3]), name=name), Labels.from_codes(arrays[2])
 
@@ -37,7 +36,7 @@ def load(name: str) -> tuple[Scene, Labels]:
 def enlarge(
     height: int, width: int, bands: int = 200, out: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Indian Pines mirrored out to any size, with fresh noise: an int16 cube and its class codes."""
+    """Indian Pines mirrored out to any size, with fresh noise: an int16 cube and its codes."""
     scene, labels = load("indian_pines")
     source = scene.cube[:, :][..., np.linspace(0, 199, bands).round().astype(int)].astype(np.int16)
     rows, columns = (np.pad(np.arange(145), (0, n), "symmetric")[:n] for n in (height, width))

@@ -39,7 +39,7 @@ class Labels:
         names: Mapping[int, str] | None = None,
         colours: Mapping[int, Colour] | None = None,
     ) -> "Labels":
-        """Read an array of codes. Negative values, NaN, ``nodata`` and normally 0 are unlabelled."""
+        """Read class codes. Negative values, NaN, ``nodata`` and normally 0 are unlabelled."""
         values = np.ma.filled(codes, 0) if not zero_is_class else np.asarray(codes)
         if values.ndim != 2 or values.dtype.kind not in "biuf":
             raise InputError(

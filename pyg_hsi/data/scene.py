@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyg_hsi.data.survey import Survey, survey
+from pyg_hsi.data.survey import Survey, survey, take_bands
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.progress import track
@@ -138,7 +138,7 @@ class Scene:
     ) -> "Scene":
         """The scene as a model reads it: ``bands`` in that order, rescaled, clipped to ``bounds``.
 
-        ``scale`` and ``offset`` hold one value for each of ``bands``, as do both rows of ``bounds``.
+        ``scale`` and ``offset`` and both rows of ``bounds`` hold a value for each of ``bands``.
         """
         scene = copy.copy(self)
         scene._survey = self._survey._replace(good_bands=bands)
@@ -149,7 +149,7 @@ class Scene:
     @cached_property
     def _survey(self) -> Survey:
         return survey(
-            lambda window, bands: _take(self.cube[window], bands),
+            self.cube.__getitem__,
             lambda: track(self.windows(), "Checking bands and pixels"),
             np.setdiff1d(np.arange(self.bands), self.bad_bands),
             self.nodata,
@@ -226,9 +226,11 @@ class Scene:
     def _calibrate(self, stored: np.ndarray) -> np.ndarray:
         bands = self.good_bands
         scale, offset = self.scale[bands], self.offset[bands]
-        # A model's view is always laid out by pixel, so that no result depends on the file's layout.
+        # A model's view is laid out by pixel, so that no result depends on the file's layout.
         with np.errstate(over="ignore", invalid="ignore"):
-            values = _take(stored, bands).astype(np.float32, "K" if self._bounds is None else "C")
+            values = take_bands(stored, bands).astype(
+                np.float32, "K" if self._bounds is None else "C"
+            )
             if (scale != 1).any():
                 values *= scale
             if offset.any():
@@ -251,14 +253,6 @@ def sample_spectra(scenes: Sequence[Scene], count: int, seed: int | None = 0) ->
     sizes = np.array([scene.valid.sum() for scene in scenes])
     shares = np.ceil(count * sizes / sizes.sum()).astype(int)
     return np.concatenate([s.spectra(*s.random_pixels(n, seed)) for s, n in zip(scenes, shares)])
-
-
-def _take(values: np.ndarray, bands: np.ndarray) -> np.ndarray:
-    if (np.diff(bands) == 1).all():
-        return values[..., bands[0] : bands[-1] + 1]
-    # Each is several times faster than the other on its own layout.
-    by_pixel = values.strides[-1] == values.itemsize
-    return values.take(bands, axis=-1) if by_pixel else values[..., bands]
 
 
 def _check_cube(cube: Cube, name: str) -> None:

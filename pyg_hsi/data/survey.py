@@ -19,7 +19,7 @@ class Survey(NamedTuple):
 
 
 def survey(
-    read: Callable[[Window, np.ndarray], np.ndarray],
+    read: Callable[[Window], np.ndarray],
     windows: Callable[[], Iterable[Window]],
     bands: np.ndarray,
     nodata: float | None,
@@ -28,9 +28,9 @@ def survey(
     """Drop those of ``bands`` that are missing or constant, then mask pixels that lack the rest."""
     dropped: dict[str, np.ndarray] = {}
     while True:
-        tally = _Tally(mask, len(bands), nodata)
+        tally = _Tally(mask, bands, nodata)
         for window in windows():
-            tally.add(window, read(window, bands))
+            tally.add(window, read(window))
         reasons = tally.bad_bands()
         bad = np.any(list(reasons.values()), axis=0)
         for reason, found in reasons.items():
@@ -47,23 +47,30 @@ def survey(
 class _Tally:
     """Counts of missing values by band and by pixel, and each band's range."""
 
-    def __init__(self, mask: np.ndarray, bands: int, nodata: float | None) -> None:
+    def __init__(self, mask: np.ndarray, bands: np.ndarray, nodata: float | None) -> None:
+        self.bands = bands
         self.occupied = mask.copy()
         self.gaps = np.zeros(mask.shape, np.uint16)
-        self.present = np.zeros(bands, np.int64)
-        self.low = np.full(bands, np.inf)
-        self.high = np.full(bands, -np.inf)
+        self.present = np.zeros(len(bands), np.int64)
+        self.low = np.full(len(bands), np.inf)
+        self.high = np.full(len(bands), -np.inf)
         # Dark bands of good pixels reach 0, so 0 marks nodata only when it fills the spectrum.
         self.nodata = nodata or None
 
-    def add(self, window: Window, values: np.ndarray) -> None:
+    def add(self, window: Window, stored: np.ndarray) -> None:
+        values = take_bands(stored, self.bands)
         low, high = values.min(-1), values.max(-1)
         missing = self._missing(values, low, high)
         if missing is not None:
             values = np.where(missing, np.float32("nan"), values)
             low, high = np.fmin.reduce(values, -1), np.fmax.reduce(values, -1)
+        fill = _is_fill(low, high, len(self.bands))
+        if self.nodata is not None:
+            # Zeros beside bands marked as nodata were measured: dark water, clipped at 0.
+            zero = fill & (low == 0)
+            fill[zero] = ~(stored[zero] == self.nodata).any(-1)
         occupied = self.occupied[window]
-        occupied &= ~np.isnan(low) & ~_is_fill(low, high, values.shape[-1])
+        occupied &= ~np.isnan(low) & ~fill
         if not occupied.any():
             return
         self.present += occupied.sum()
@@ -116,3 +123,12 @@ def _is_fill(low: np.ndarray, high: np.ndarray, bands: int) -> np.ndarray:
     if bands > 4:  # in a photograph, the largest integer is simply white
         fill |= low >= 32767
     return fill & (low == high)
+
+
+def take_bands(values: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    """``values[..., bands]``, as a view where the bands are consecutive."""
+    if (np.diff(bands) == 1).all():
+        return values[..., bands[0] : bands[-1] + 1]
+    # Each is several times faster than the other on its own layout.
+    by_pixel = values.strides[-1] == values.itemsize
+    return values.take(bands, axis=-1) if by_pixel else values[..., bands]
