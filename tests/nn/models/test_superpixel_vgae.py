@@ -46,7 +46,7 @@ def test_recon_and_kl_losses_are_those_of_pyg_and_of_torch():
     x, edge_index, _ = two_grids(3)
     model, negatives = SuperpixelVGAE(-1, 2), torch.tensor([[0, 1], [8, 7]])
     z = model.encode(x, edge_index)
-    expected = VGAE(model.encoder).recon_loss(z, edge_index, negatives)
+    expected = VGAE(torch.nn.Identity()).recon_loss(z, edge_index, negatives)
     mu, logstd = model(x, edge_index)
     normal = torch.distributions.Normal
     divergence = torch.distributions.kl_divergence(normal(mu, logstd.exp()), normal(0.0, 1.0))

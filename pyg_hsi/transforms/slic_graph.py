@@ -1,0 +1,76 @@
+"""The graph of SLIC superpixels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.ndimage
+import skimage.segmentation
+import torch
+
+from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.errors import InputError
+from pyg_hsi.transforms.regions import region_graph
+from pyg_hsi.transforms.scene_graph import SceneGraph, read_pixels
+from pyg_hsi.transforms.spectral import SpectralStatistics
+
+_COMPONENTS = 3
+_CLIP = 20  # spreads from the mean
+
+
+@dataclass
+class SLICGraph:
+    """Turn a scene into a graph of superpixels, with the attributes of ``LabelRegionGraph``.
+
+    SLIC runs on the leading principal components in units of their own spread, so the result
+    depends neither on the range of the values nor on a few wild ones.
+
+    Args:
+        n_segments: Roughly how many superpixels to cut the valid pixels into.
+        compactness: Higher values give squarer superpixels that follow the spectra less.
+        quantile: The share of the edges to keep, most similar spectra first.
+        device: Where the graph is built and stays. SLIC itself runs on the CPU.
+
+    >>> cube = np.ones((8, 8, 1))
+    >>> cube[:, 3:] = 2
+    >>> SLICGraph(n_segments=4)(cube).node_map()[0]
+    tensor([0, 0, 0, 1, 1, 1, 1, 1])
+    """
+
+    n_segments: int = 300
+    compactness: float = 0.25
+    quantile: float = 1.0
+    device: str | torch.device = "cpu"
+
+    def __call__(self, scene: Any) -> SceneGraph:
+        """Build the graph of a ``Scene`` or a ``[height, width, bands]`` array."""
+        scene = as_scene(scene)
+        return self.group(scene, read_pixels(scene, self.device))
+
+    def group(self, scene: Scene, pixels: SceneGraph) -> SceneGraph:
+        """Build the graph from the scene's pixels, where they have been read already."""
+        if not (self.n_segments >= 1 and self.compactness > 0):
+            raise InputError(f"n_segments and compactness must be positive; got {self}.")
+        labels = torch.from_numpy(self._segment(scene)).to(pixels.x.device)
+        return region_graph(pixels, labels, len(labels) // self.n_segments // 4, self.quantile)
+
+    def _segment(self, scene: Scene) -> np.ndarray:
+        valid = scene.valid
+        if not valid.any():
+            return np.empty(0, np.int64)
+        statistics = SpectralStatistics.of([scene])
+        image = statistics.pca(_COMPONENTS).read(scene)
+        image /= np.sqrt(statistics.covariance.trace()) or np.abs(image).max() or 1
+        image.clip(-_CLIP, _CLIP, out=image)
+        if not valid.all():  # slic's own mask option takes time quadratic in the superpixels
+            nearest = scipy.ndimage.distance_transform_edt(
+                ~valid, return_distances=False, return_indices=True
+            )
+            image = image[tuple(nearest)]
+        return skimage.segmentation.slic(
+            image,
+            n_segments=min(round(self.n_segments / valid.mean()), valid.size),
+            compactness=self.compactness / (np.ptp(image) or 1),  # slic divides by the range
+            convert2lab=False,
+            enforce_connectivity=False,  # which would merge fragments whatever their spectra
+        )[valid]
