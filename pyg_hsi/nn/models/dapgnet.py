@@ -1,0 +1,151 @@
+"""DAPGNet: prior-guided diffusion on a graph learned within each patch."""
+
+from collections.abc import Iterator
+from itertools import repeat
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch_geometric.data import Data
+
+from pyg_hsi.nn.adaptive_graph import AdaptiveGraph, spatial_graph
+from pyg_hsi.nn.conv.physics_gated_conv import PhysicsGatedConv
+from pyg_hsi.nn.fusion import CrossLayerFusion
+from pyg_hsi.nn.models.patch_network import PatchNetwork, spectra_and_index
+from pyg_hsi.nn.prior import SpectralPriorEncoder
+from pyg_hsi.nn.shallow import ShallowEncoder
+from pyg_hsi.nn.shared_rows import Rows, SharedRows, gathered, mapped
+
+# Nodes diffused at a time: few enough for a CPU's cache, and enough to keep a GPU busy.
+_CPU_CHUNK = 2**11
+_GPU_CHUNK = 2**17
+
+
+class DAPGNet(PatchNetwork):
+    """The network of arXiv 2607.15128, eqs. 1 to 22.
+
+    Args:
+        in_channels: The number of bands.
+        num_classes: The number of classes.
+        hidden_channels: The width of the node states.
+        prior_channels: The width of the spectral prior.
+        num_layers: The number of diffusion layers.
+        heads: The number of attention heads.
+        k: The edges that each node chooses, out of twice as many candidates.
+        components: If given, the shallow encoder reads this many fixed linear combinations of the
+            bands, to be stored in ``shallow.basis``. The prior always reads the bands.
+        use_prior: False leaves out the prior, and with it the gate.
+        use_adaptive_graph: False joins each node to its ``k`` nearest.
+        use_gate: False passes the diffused states on as they are.
+        lambda_aux: The weight of the auxiliary losses.
+        lambda_spe: The weight of the spectral smoothness loss.
+
+    >>> spectra, index = torch.randn(30, 20), torch.randint(30, (4, 5, 5))
+    >>> DAPGNet(20, 3)(spectra, index).shape
+    torch.Size([4, 3])
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        num_classes: int,
+        *,
+        hidden_channels: int = 128,
+        prior_channels: int = 64,
+        num_layers: int = 2,
+        heads: int = 8,
+        k: int = 12,
+        components: int | None = None,
+        use_prior: bool = True,
+        use_adaptive_graph: bool = True,
+        use_gate: bool = True,
+        lambda_aux: float = 0.3,
+        lambda_spe: float = 1e-4,
+    ) -> None:
+        super().__init__()
+        self.k, self.lambda_aux, self.lambda_spe = k, lambda_aux, lambda_spe
+        width = hidden_channels
+        if not (use_prior and (use_gate or use_adaptive_graph)):
+            prior_channels = 0
+        self.shallow = ShallowEncoder(in_channels, width, components)
+        self.prior = SpectralPriorEncoder(prior_channels) if prior_channels else None
+        self.graph = (
+            AdaptiveGraph(width, prior_channels, heads, k, 2 * k) if use_adaptive_graph else None
+        )
+        self.lin_start = nn.Linear(width, width)
+        self.convs = nn.ModuleList(
+            PhysicsGatedConv(width, prior_channels if use_gate else 0, heads)
+            for _ in range(num_layers)
+        )
+        self.fusion = CrossLayerFusion(width, num_layers + 1)
+        self.enhance = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
+        self.lin_hidden = nn.Linear(3 * width, width)
+        self.head = nn.Linear(width, num_classes)
+        self.aux_heads = nn.ModuleList(
+            nn.Linear(width, num_classes) for _ in range(num_layers if lambda_aux else 0)
+        )
+
+    def features(self, x: Tensor, index: Tensor) -> Tensor:
+        return self._describe([_pool(fused) for fused, _ in self._diffuse(x, index)])
+
+    def loss(self, data: Data | Tensor, y: Tensor, index: Tensor | None = None) -> Tensor:
+        x, index = spectra_and_index(data, index)
+        pooled, means = [], []
+        for fused, states in self._diffuse(x, index):
+            pooled.append(_pool(fused))
+            means.append([state.mean(dim=1) for state in states])
+        loss = F.cross_entropy(self.head(self._describe(pooled)), y)
+        for head, mean in zip(self.aux_heads, zip(*means)):
+            auxiliary = F.cross_entropy(head(torch.cat(mean)), y)
+            loss = loss + self.lambda_aux / len(self.aux_heads) * auxiliary
+        if self.prior is not None and self.lambda_spe:
+            centre = index.size(1) // 2
+            loss = loss + self.lambda_spe * self.prior.smoothness(x[index[:, centre, centre]])
+        return loss
+
+    def edges(self, data: Data | Tensor, index: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Eq. 1: the patches' graphs, as ``edge_index`` and ``edge_weight`` over all nodes."""
+        x, index = spectra_and_index(data, index)
+        return self._connect(*self._encode(x, index), _positions(index, x))
+
+    def _encode(self, x: Tensor, index: Tensor) -> tuple[Rows, Rows | None]:
+        features = self.shallow(x, index)
+        if self.prior is None:
+            return features, None
+        prior = SharedRows(self.prior(x), index.flatten())
+        return features, gathered(prior) if isinstance(features, Tensor) else prior
+
+    def _connect(self, features: Rows, prior: Rows | None, pos: Tensor) -> tuple[Tensor, Tensor]:
+        if self.graph is None:
+            return spatial_graph(pos, len(features) // len(pos), self.k)
+        return self.graph(features, prior, pos)
+
+    def _diffuse(self, x: Tensor, index: Tensor) -> Iterator[tuple[Tensor, list[Tensor]]]:
+        """For a few patches at a time, the fused states and each layer's, by patch and node."""
+        pos = _positions(index, x)
+        features, prior = self._encode(x, index)
+        start = mapped(self.lin_start, features)
+        nodes = len(pos)
+        size = max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // nodes) * nodes
+        priors = repeat(None) if prior is None else prior.split(size)
+        for part, first, part_prior in zip(features.split(size), start.split(size), priors):
+            edge_index, edge_weight = self._connect(part, part_prior, pos)
+            states = [first]
+            for conv in self.convs:
+                states.append(conv(states[-1], edge_index, part_prior, edge_weight))
+            fused = self.fusion(states).unflatten(0, (-1, nodes))
+            yield fused, [gathered(state).view_as(fused) for state in states[1:]]
+
+    def _describe(self, parts: list[Tensor]) -> Tensor:
+        pooled = torch.cat(parts)
+        mean, _ = pooled.chunk(2, dim=-1)
+        return self.lin_hidden(torch.cat([pooled, self.enhance(mean)], dim=-1)).relu()
+
+
+def _pool(fused: Tensor) -> Tensor:
+    return torch.cat([fused.mean(dim=1), fused.amax(dim=1)], dim=-1)
+
+
+def _positions(index: Tensor, x: Tensor) -> Tensor:
+    steps = torch.arange(index.size(1), dtype=x.dtype, device=x.device)
+    return torch.cartesian_prod(steps, steps)
