@@ -1,11 +1,15 @@
 """A GRU's last state, for inputs that come through linear layers."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+_NEGLIGIBLE = 1e-22
+_STEPS_IN_CACHE = 8
 
 #: ``[batch, steps, channels]`` inputs, with the weight and bias that map them to the GRU's input.
 Segment = tuple[Tensor, Tensor, Tensor]
@@ -56,24 +60,57 @@ def _run(
     gates = x.new_empty(steps if keep else 1, 4, batch, width)
     states = x.new_empty(steps + 1 if keep else 1, batch, width)
     states[0] = state
-    one = state.new_ones(())
-    for step, inputs in enumerate(x[:, None].expand(-1, 3, -1, -1)):
-        if keep or step == 0:
-            gate, state, following = gates[step], states[step], states[step + keep]
-            new, reset, update, recurrent = gate
-            from_input, from_state, both = gate[:3], gate[1:], gate[1:3]
-            repeated = state.expand(3, -1, -1)
+    before, after = (states[:-1], states[1:]) if keep else (states, states)
+    # Taking all the views at once costs a fraction of taking them step by step.
+    views = gates, gates[:, :3], gates[:, 1:], gates[:, 1:3], *gates.unbind(1), before, after
+    stepwise = cycle(zip(*(view.unbind() for view in (*views, _thrice(before)))))
+    minus_one = state.new_tensor(-1)
+    for inputs, step in zip(_thrice(x).unbind(), stepwise):
+        gate, from_input, from_state, both, new, reset, update, recurrent, old, out, repeated = step
         gate.copy_(bias)
-        from_input.baddbmm_(inputs, of_input)
-        from_state.baddbmm_(repeated, of_state)
+        torch.baddbmm(from_input, inputs, of_input, out=from_input)
+        torch.baddbmm(from_state, repeated, of_state, out=from_state)
         both.sigmoid_()
-        torch.add(-one, new.addcmul_(reset, recurrent).sigmoid_(), alpha=2, out=new)
-        torch.lerp(new, state, update, out=following)
+        torch.add(minus_one, new.addcmul_(reset, recurrent).sigmoid_(), alpha=2, out=new)
+        torch.lerp(new, old, update, out=out)
     return gates, states
 
 
+def _thrice(steps: Tensor) -> Tensor:
+    return steps[:, None].expand(-1, 3, -1, -1)
+
+
+def _gate_derivatives(gates: Tensor, before: Tensor) -> Tensor:
+    """``[steps, batch, 4, width]``: each state's derivatives by its gates before activation."""
+    new, reset, update, doubled_recurrent = gates.unbind(1)
+    out = new.new_empty(*new.shape[:2], 4, new.size(2))
+    by_new, by_reset, by_update, by_recurrent = out.unbind(2)
+    scratch = 1 - update
+    torch.ops.aten.tanh_backward(scratch, new, grad_input=by_new)
+    torch.ops.aten.sigmoid_backward(
+        torch.sub(before, new, out=scratch), update, grad_input=by_update
+    )
+    torch.mul(by_new, reset, out=by_recurrent)
+    torch.mul(by_new, doubled_recurrent, out=scratch).mul_(0.5)
+    torch.ops.aten.sigmoid_backward(scratch, reset, grad_input=by_reset)
+    return out
+
+
+def _back_through(
+    gates: Tensor, before: Tensor, state_weight: Tensor, grad: Tensor
+) -> tuple[Tensor, Tensor]:
+    """From the last state's gradient, those of the gates and of the state before these steps."""
+    grads = _gate_derivatives(gates, before)
+    views = grads.transpose(1, 2), grads[:, :, 1:].flatten(2), gates[:, 2]
+    for of_gates, of_state, update in reversed([*zip(*(view.unbind() for view in views))]):
+        of_gates.mul_(grad)
+        grad = (grad * update).addmm_(of_state, state_weight)
+    # A gradient left to fade into denormal numbers would slow every earlier step.
+    return grads.flatten(2).flatten(0, 1), F.hardshrink(grad, _NEGLIGIBLE)
+
+
 class _Steps(torch.autograd.Function):
-    """Backpropagation through time, with each weight's gradient found in one product."""
+    """Backpropagation through time, with the weights' gradients found for several steps at once."""
 
     @staticmethod
     def forward(ctx: Any, *arguments: Tensor) -> Tensor:
@@ -87,30 +124,20 @@ class _Steps(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, ...]:
         x, gates, states, input_weight, state_weight = ctx.saved_tensors
-        steps, _, batch, width = gates.shape
-        grads = x.new_empty(steps, batch, 4 * width)  # of the gates, before their activations
-        sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
-        tanh_backward = torch.ops.aten.tanh_backward.grad_input
-        for step in reversed(range(steps)):
-            new, reset, update, doubled_recurrent = gates[step]
-            row = grads[step]
-            d_new, d_reset, d_update, d_recurrent = row.split(width, dim=1)
-            carried = grad * update
-            tanh_backward(grad - carried, new, grad_input=d_new)
-            sigmoid_backward((states[step] - new).mul_(grad), update, grad_input=d_update)
-            sigmoid_backward((d_new * doubled_recurrent).mul_(0.5), reset, grad_input=d_reset)
-            torch.mul(d_new, reset, out=d_recurrent)
-            grad = carried.addmm_(row[:, width:], state_weight)
-            # A gradient that has faded to denormal numbers would slow every step before it.
-            grad = F.hardshrink(grad, 1e-25)
-
-        grads = grads.flatten(0, 1)
-        of_input, of_state, totals = grads[:, :-width], grads[:, width:], grads.sum(dim=0)
-        return (
-            (of_input @ input_weight.roll(width, 0)).view_as(x),
-            grad,
-            (of_input.T @ x.flatten(0, 1)).roll(-width, 0),
-            totals[:-width].roll(-width),
-            of_state.T @ states[:-1].flatten(0, 1),
-            totals[width:],
+        width = states.size(2)
+        # The input's three gates are ordered as in ``gates``, with the new state first.
+        input_weight = input_weight.roll(width, 0)
+        of_x, of_biases = torch.empty_like(x), x.new_zeros(4 * width)
+        of_input_weight, of_state_weight = (
+            w.new_zeros(w.shape[::-1]) for w in (input_weight, state_weight)
         )
+        for start in reversed(range(0, len(x), _STEPS_IN_CACHE)):
+            block = slice(start, min(start + _STEPS_IN_CACHE, len(x)))
+            of_gates, grad = _back_through(gates[block], states[block], state_weight, grad)
+            of_input, of_state = of_gates[:, :-width], of_gates[:, width:]
+            torch.mm(of_input, input_weight, out=of_x[block].flatten(0, 1))
+            of_input_weight.addmm_(x[block].flatten(0, 1).T, of_input)
+            of_state_weight.addmm_(states[block].flatten(0, 1).T, of_state)
+            of_biases += of_gates.sum(dim=0)
+        of_input_side = of_input_weight.T.roll(-width, 0), of_biases[:-width].roll(-width)
+        return of_x, grad, *of_input_side, of_state_weight.T, of_biases[width:]

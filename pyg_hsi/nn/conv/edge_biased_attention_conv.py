@@ -63,7 +63,7 @@ class EdgeBiasedAttentionConv(MessagePassing):
     ) -> Tensor | tuple[Tensor, tuple[Tensor, Tensor]]:
         edge_index, edge_weight = plain_edges(edge_index, edge_weight)
         sources, targets = x if isinstance(x, tuple) else (x, x)
-        query = rowwise(self._scaled_query, targets).unflatten(1, (self.heads, -1))
+        query = rowwise(self.lin_query, targets).unflatten(1, (self.heads, -1))
         key = rowwise(self.lin_key, sources).unflatten(1, (self.heads, -1))
         value = rowwise(self.lin_value, sources).unflatten(1, (self.heads, -1))
         if edge_weight is None:
@@ -86,22 +86,20 @@ class EdgeBiasedAttentionConv(MessagePassing):
         self, query_i: Tensor, key_j: Tensor, edge_weight: Tensor, index: Tensor, size_i: int | None
     ) -> Tensor:
         absent = (edge_weight == 0)[:, None]
-        score = (query_i * key_j).sum(dim=-1) + edge_weight[:, None].masked_fill(absent, 1).log()
+        score = (query_i * key_j).sum(dim=-1) * query_i.size(-1) ** -0.5
+        score = score + edge_weight[:, None].masked_fill(absent, 1).log()
         score = score.masked_fill(absent, torch.finfo(score.dtype).min)
         return softmax(score, index, num_nodes=size_i).masked_fill(absent, 0)
 
     def message(self, value_j: Tensor, alpha: Tensor) -> Tensor:
         return alpha[..., None] * value_j
 
-    def _scaled_query(self, x: Tensor) -> Tensor:
-        return self.lin_query(x) * (self.out_channels // self.heads) ** -0.5
-
     def _suits_sparse_products(self, query: Tensor, edge_weight: Tensor) -> bool:
         return (
             may_skip_propagate(self)
             and query.is_cpu
             and query.dtype in (torch.float32, torch.float64)
-            and len(edge_weight) > 0
+            and 0 < self.heads * len(edge_weight) < 2**31
             and bool(edge_weight.min() > 0)
         )
 

@@ -1,41 +1,39 @@
 """Dot-product attention over a graph's edges by sparse products, with no features per edge."""
 
+import math
 import warnings
-from functools import cached_property
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.index import index2ptr
-from torch_geometric.utils import softmax
+from torch_geometric.utils import scatter
 
-_SAFE_EXPONENT = 60  # float32 holds sums and ratios of such powers of e without a shift
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
+
+_SAFE_EXPONENT = 80  # float32 holds sums of such powers of 2 without a shift
+_LOG2_E = math.log2(math.e)  # powers of 2 take half the time of powers of e
 
 
 def sparse_attention(
     query: Tensor, key: Tensor, value: Tensor, edge_index: Tensor, bias: Tensor
 ) -> Tensor:
-    """For each target and head, sum the sources' values weighted by softmax(q . k + bias).
+    """For each target and head, sum the sources' values times softmax(q . k / sqrt(d) + bias).
 
-    Shapes: ``[nodes, heads, channels]`` in and out, and one ``bias`` per edge.
+    Shapes: ``[nodes, heads, d]`` in and out, and one finite ``bias`` per edge. For a CPU.
     """
     source, target = edge_index
     if (target[1:] < target[:-1]).any():
         target, order = target.sort(stable=True)
         source, bias = source[order], bias[order]
+    first, last = source.aminmax()
+    if min(first, target[0]) < 0 or last >= len(key) or target[-1] >= len(query):
+        raise IndexError(
+            f"edge_index names a node outside {len(key)} sources, {len(query)} targets."
+        )
     edges = _Edges(source, target, len(key), len(query), heads=query.size(1))
-
-    score = _EdgeDot.apply(edges, query, key) + bias
-    low, high = score.detach().aminmax()
-    if low > -_SAFE_EXPONENT and high < _SAFE_EXPONENT:
-        weight = score.exp()
-    else:
-        weight = softmax(score, target, num_nodes=len(query), dim=1)
-    total = weight.new_zeros(edges.heads, len(query))
-    total = total.scatter_add(1, target.expand_as(weight), weight)
-    total = total.masked_fill(total == 0, 1)
-    return _EdgeSum.apply(edges, weight, value) / total.T[..., None]
+    return _Attention.apply(edges, query, key, value, bias)
 
 
 class _Edges:
@@ -46,73 +44,82 @@ class _Edges:
     """
 
     def __init__(self, source: Tensor, target: Tensor, sources: int, targets: int, heads: int):
-        self.source, self.target = source, target
-        self.sources, self.targets, self.heads = sources, targets, heads
-        head = torch.arange(heads)[:, None]
-        starts = index2ptr(target, targets)[:-1] + head * len(source)
+        self.source, self.target, self.heads = source, target, heads
+        self.sources, self.targets = sources, targets
+        head = torch.arange(heads, dtype=torch.int32)[:, None]
+        starts = index2ptr(target, targets)[:-1].int() + head * len(source)
         self.starts = F.pad(starts.flatten(), (0, 1), value=heads * len(source))
-        self.columns = (source * heads + head).flatten()
+        self.columns = (source.int() * heads + head).flatten()
 
-    def dot(self, at_target: Tensor, at_source: Tensor) -> Tensor:
-        """The ``[heads, edges]`` products of the features at each edge's two ends."""
-        left, right = at_target.transpose(0, 1).flatten(0, 1), at_source.flatten(0, 1)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # "in beta state"
-            pattern = torch.sparse_csr_tensor(
-                self.starts,
-                self.columns,
-                left.new_zeros(len(self.columns)),
-                (len(left), len(right)),
-                check_invariants=False,
-            )
-        torch.sparse.sampled_addmm(pattern, left.contiguous(), right.contiguous().T, out=pattern)
-        return pattern.values().view(self.heads, -1)
+    def add_products_(
+        self, out: Tensor, at_target: Tensor, at_source: Tensor, scale: float
+    ) -> Tensor:
+        """Add to ``[heads, edges]`` the scaled products of the features at each edge's two ends."""
+        left = at_target.transpose(0, 1).contiguous().flatten(0, 1)
+        right = at_source.contiguous().flatten(0, 1)
+        matrix = self._matrix(out)
+        torch.sparse.sampled_addmm(matrix, left, right.T, alpha=scale, out=matrix)
+        return matrix.values().view_as(out)
 
-    def sum_at_targets(self, weight: Tensor, at_source: Tensor) -> Tensor:
+    def totals(self, weight: Tensor) -> Tensor:
+        """Sum ``[heads, edges]`` to ``[targets, heads]``."""
+        matrix = self._matrix(weight)
+        return (matrix @ weight.new_ones(matrix.size(1))).view(self.heads, -1).T
+
+    def weighted_sums(self, weight: Tensor, at_source: Tensor) -> Tensor:
         """Each target's sum of its sources' features, given ``[heads, edges]`` weights."""
         sums = F.embedding_bag(
             self.columns,
-            at_source.detach().flatten(0, 1).contiguous(),  # detached, it keeps no bookkeeping
+            at_source.detach().contiguous().flatten(0, 1),  # detached, it keeps no bookkeeping
             self.starts,
             mode="sum",
-            per_sample_weights=weight.detach().flatten(),
+            per_sample_weights=weight.flatten(),
             include_last_offset=True,
         )
         return sums.view(self.heads, self.targets, -1).transpose(0, 1)
 
-    def sum_at_sources(self, weight: Tensor, at_target: Tensor) -> Tensor:
-        edges, order = self._reversed
-        return edges.sum_at_targets(weight.gather(1, order.expand_as(weight)), at_target)
-
-    @cached_property
-    def _reversed(self) -> tuple["_Edges", Tensor]:
-        source, order = self.source.sort(stable=True)
-        return _Edges(self.target[order], source, self.targets, self.sources, self.heads), order
+    def _matrix(self, values: Tensor) -> Tensor:
+        shape = self.heads * self.targets, self.heads * self.sources
+        return torch.sparse_csr_tensor(
+            self.starts, self.columns, values.view(-1), shape, check_invariants=False
+        )
 
 
-class _EdgeDot(torch.autograd.Function):
+class _Attention(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, edges: _Edges, at_target: Tensor, at_source: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, edges: _Edges, query: Tensor, key: Tensor, value: Tensor, bias: Tensor
+    ) -> Tensor:
+        score = (bias * _LOG2_E).repeat(edges.heads, 1)
+        score = edges.add_products_(score, query, key, _LOG2_E * query.size(2) ** -0.5)
+        low, high = score.aminmax()
+        if not -_SAFE_EXPONENT < low <= high < _SAFE_EXPONENT:
+            score -= scatter(score, edges.target, 1, len(query), "max")[:, edges.target]
+        weight = score.exp2_()
+        total = edges.totals(weight).clamp_min_(torch.finfo(weight.dtype).tiny)[..., None]
+        out = torch.div(edges.weighted_sums(weight, value), total, out=torch.empty_like(query))
         ctx.edges = edges
-        ctx.save_for_backward(at_target, at_source)
-        return edges.dot(at_target, at_source)
+        ctx.save_for_backward(query, key, value, weight, total, out)
+        return out
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor]:
-        at_target, at_source = ctx.saved_tensors
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor, Tensor, Tensor]:
+        query, key, value, weight, total, out = ctx.saved_tensors
         edges = ctx.edges
-        return None, edges.sum_at_targets(grad, at_source), edges.sum_at_sources(grad, at_target)
+        at_edges = edges.target.expand_as(weight)
+        alpha = weight / total.squeeze(2).T.gather(1, at_edges)
+        of_score = (grad * out).sum(dim=2).neg_().T.gather(1, at_edges)
+        of_score = edges.add_products_(of_score, grad, value, 1.0).mul_(alpha)
+        of_product = of_score * query.size(2) ** -0.5
 
-
-class _EdgeSum(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, edges: _Edges, weight: Tensor, at_source: Tensor) -> Tensor:
-        ctx.edges = edges
-        ctx.save_for_backward(weight, at_source)
-        return edges.sum_at_targets(weight, at_source)
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor]:
-        weight, at_source = ctx.saved_tensors
-        return None, ctx.edges.dot(grad, at_source), ctx.edges.sum_at_sources(weight, grad)
+        source, order = edges.source.sort(stable=True)
+        back = _Edges(edges.target[order], source, len(query), len(key), edges.heads)
+        order = order.expand_as(weight)
+        return (
+            None,
+            edges.weighted_sums(of_product, key),
+            back.weighted_sums(of_product.gather(1, order), query),
+            back.weighted_sums(alpha.gather(1, order), grad),
+            of_score.sum(dim=0),
+        )

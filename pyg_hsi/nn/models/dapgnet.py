@@ -1,6 +1,5 @@
 """DAPGNet: prior-guided diffusion on a graph learned within each patch."""
 
-from collections.abc import Iterator
 from itertools import repeat
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from pyg_hsi.nn.adaptive_graph import AdaptiveGraph, spatial_graph
+from pyg_hsi.nn.chunks import map_chunks
 from pyg_hsi.nn.conv.physics_gated_conv import PhysicsGatedConv
 from pyg_hsi.nn.fusion import CrossLayerFusion
 from pyg_hsi.nn.models.patch_network import PatchNetwork, spectra_and_index
@@ -86,17 +86,14 @@ class DAPGNet(PatchNetwork):
         )
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
-        return self._describe([_pool(fused) for fused, _ in self._diffuse(x, index)])
+        return self._describe(*self._pooled(x, index)[:2])
 
     def loss(self, data: Data | Tensor, y: Tensor, index: Tensor | None = None) -> Tensor:
         x, index = spectra_and_index(data, index)
-        pooled, means = [], []
-        for fused, states in self._diffuse(x, index):
-            pooled.append(_pool(fused))
-            means.append([state.mean(dim=1) for state in states])
-        loss = F.cross_entropy(self.head(self._describe(pooled)), y)
-        for head, mean in zip(self.aux_heads, zip(*means)):
-            auxiliary = F.cross_entropy(head(torch.cat(mean)), y)
+        largest, mean, *of_layers = self._pooled(x, index)
+        loss = F.cross_entropy(self.head(self._describe(largest, mean)), y)
+        for head, of_layer in zip(self.aux_heads, of_layers):
+            auxiliary = F.cross_entropy(head(of_layer), y)
             loss = loss + self.lambda_aux / len(self.aux_heads) * auxiliary
         if self.prior is not None and self.lambda_spe:
             centre = index.size(1) // 2
@@ -120,30 +117,27 @@ class DAPGNet(PatchNetwork):
             return spatial_graph(pos, len(features) // len(pos), self.k)
         return self.graph(features, prior, pos)
 
-    def _diffuse(self, x: Tensor, index: Tensor) -> Iterator[tuple[Tensor, list[Tensor]]]:
-        """For a few patches at a time, the fused states and each layer's, by patch and node."""
+    def _pooled(self, x: Tensor, index: Tensor) -> tuple[Tensor, ...]:
+        """Per patch, the fused states' maximum and mean, and then the mean of each layer's."""
         pos = _positions(index, x)
         features, prior = self._encode(x, index)
         start = mapped(self.lin_start, features)
-        nodes = len(pos)
-        size = max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // nodes) * nodes
+        size = max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // len(pos)) * len(pos)
         priors = repeat(None) if prior is None else prior.split(size)
-        for part, first, part_prior in zip(features.split(size), start.split(size), priors):
-            edge_index, edge_weight = self._connect(part, part_prior, pos)
-            states = [first]
-            for conv in self.convs:
-                states.append(conv(states[-1], edge_index, part_prior, edge_weight))
-            fused = self.fusion(states).unflatten(0, (-1, nodes))
-            yield fused, [gathered(state).view_as(fused) for state in states[1:]]
+        chunks = list(zip(features.split(size), start.split(size), priors))
+        return map_chunks(self, lambda chunk: self._diffuse(*chunk, pos), chunks).unbind(1)
 
-    def _describe(self, parts: list[Tensor]) -> Tensor:
-        pooled = torch.cat(parts)
-        mean, _ = pooled.chunk(2, dim=-1)
-        return self.lin_hidden(torch.cat([pooled, self.enhance(mean)], dim=-1)).relu()
+    def _diffuse(self, features: Rows, start: Rows, prior: Rows | None, pos: Tensor) -> Tensor:
+        edge_index, edge_weight = self._connect(features, prior, pos)
+        states: list[Tensor] = []
+        for conv in self.convs:
+            states.append(conv(states[-1] if states else start, edge_index, prior, edge_weight))
+        fused = self.fusion([start, *states])
+        by_patch = [state.unflatten(0, (-1, len(pos))) for state in (fused, *states)]
+        return torch.stack([by_patch[0].amax(dim=1), *(one.mean(dim=1) for one in by_patch)], dim=1)
 
-
-def _pool(fused: Tensor) -> Tensor:
-    return torch.cat([fused.mean(dim=1), fused.amax(dim=1)], dim=-1)
+    def _describe(self, largest: Tensor, mean: Tensor) -> Tensor:
+        return self.lin_hidden(torch.cat([mean, largest, self.enhance(mean)], dim=-1)).relu()
 
 
 def _positions(index: Tensor, x: Tensor) -> Tensor:

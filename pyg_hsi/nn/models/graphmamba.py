@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from pyg_hsi.errors import InputError
+from pyg_hsi.nn.chunks import map_chunks
 from pyg_hsi.nn.conv.token_graph import TokenGraph
 from pyg_hsi.nn.models.patch_network import PatchNetwork
 from pyg_hsi.nn.recurrence import Segment, last_state
@@ -66,8 +67,10 @@ class GraphMamba(PatchNetwork):
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
         patches = max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // index[0].numel())
-        states = [self._read(F.embedding(part, x)) for part in index.split(patches)]
-        return self.lin_hidden(torch.cat(states)).relu()
+        state = map_chunks(
+            self, lambda part: self._read(F.embedding(part, x)), index.split(patches)
+        )
+        return self.lin_hidden(state).relu()
 
     def loss(self, data: Data | Tensor, y: Tensor, index: Tensor | None = None) -> Tensor:
         penalty = self.head.weight.square().sum()
