@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from pyg_hsi.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -54,14 +56,27 @@ def shared_map(
     own = items[rank::size]
     inputs = _read_ahead(load, own) if load else iter(own)
     for turn, start in enumerate(range(0, len(items), size)):
+        results: list[Any] = [None] * size
         token = _alone.set(True)
         try:
-            results: list[Any] = [work(next(inputs)) if turn < len(own) else None] * size
+            if turn < len(own):
+                results[rank] = work(next(inputs))
+        except (InputError, OSError) as error:
+            results[rank] = _Failure(error)
         finally:
             _alone.reset(token)
         if size > 1:
-            sys.modules["torch.distributed"].all_gather_object(results, results[0])
-        yield from results[: len(items) - start]
+            sys.modules["torch.distributed"].all_gather_object(results, results[rank])
+        for result in results[: len(items) - start]:
+            if isinstance(result, _Failure):
+                raise result.error
+            yield result
+
+
+class _Failure(NamedTuple):
+    """A fault in one item, which all ranks raise together so that they stay in step."""
+
+    error: Exception
 
 
 def _read_ahead(load: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
