@@ -82,6 +82,16 @@ class Scores:
             "confusion_columns": list(self.columns.codes),
         }
 
+    @staticmethod
+    def from_dict(content: dict[str, Any]) -> "Scores":
+        """Take back :meth:`to_dict`, less the colours."""
+        names = {row["code"]: row["name"] for row in content["per_class"]}
+        classes = ClassTable.from_codes(names, names)
+        counts = np.array(content["confusion"]), content["unmapped_pixels"]
+        if "oa" in content:
+            return ClassScores(classes, classes, *counts)
+        return ClusterScores(classes, ClassTable.from_codes(content["confusion_columns"]), *counts)
+
     def headline(self) -> str:
         """The overall scores on one line."""
         scores = [f"{name} {percent(getattr(self, key))}" for key, name in self.HEADLINE.items()]

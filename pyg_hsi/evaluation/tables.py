@@ -51,10 +51,7 @@ class Table(NamedTuple):
 
     def latex(self) -> str:
         """A ``tabular`` that needs no package."""
-        escapes = str.maketrans(_LATEX)
-        header, *rows = (
-            " & ".join(cell.translate(escapes) for cell in line) + r" \\" for line in self._lines()
-        )
+        header, *rows = (" & ".join(map(escape_latex, line)) + r" \\" for line in self._lines())
         begin = rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}"
         return "\n".join(
             [begin, r"\hline", header, r"\hline", *rows, r"\hline", "\\end{tabular}\n"]
@@ -80,7 +77,11 @@ def one_line(text: Any) -> str:
 
 
 def escape_markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", text)
+    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", one_line(text))
+
+
+def escape_latex(text: str) -> str:
+    return one_line(text).translate(str.maketrans(_LATEX))
 
 
 def _spreadsheet_cell(cell: Any) -> Any:

@@ -1,0 +1,55 @@
+"""Let scikit-learn's own estimators, which take a table of spectra, stand beside ours."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from pyg_hsi.data.labels import Labels
+from pyg_hsi.data.scene import Scene, sample_spectra
+from pyg_hsi.estimators.base import Classifier, Clusterer, SceneEstimator
+
+_SAMPLE = 100_000
+
+
+def adapt(model: Any) -> Any:
+    """Wrap a model whose ``fit`` calls its first argument ``X``. Others take scenes already."""
+    if isinstance(model, SceneEstimator) or [*inspect.signature(model.fit).parameters][:1] != ["X"]:
+        return model
+    if hasattr(model, "n_clusters"):
+        return TableClusterer(model, model.n_clusters)
+    return TableClassifier(model)
+
+
+class _TableEstimator(SceneEstimator):
+    estimator: Any
+
+    def _predict_tile(self, tile: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        return np.eye(len(self.class_table_), dtype=np.float32)[
+            self.estimator.predict(tile[wanted])
+        ]
+
+
+class TableClassifier(_TableEstimator, Classifier):
+    """Classifies each pixel by its spectrum alone. Every confidence is 1."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
+        pairs = [
+            (scene.spectra(*one.labelled.nonzero()), one.index[one.labelled])
+            for scene, one in zip(scenes, labels)
+        ]
+        self.estimator.fit(*map(np.concatenate, zip(*pairs)))
+
+
+class TableClusterer(_TableEstimator, Clusterer):
+    """Clusters a sample of spectra, and gives each pixel the cluster of its own."""
+
+    def __init__(self, estimator: Any, n_clusters: int) -> None:
+        self.estimator = estimator
+        self.n_clusters = n_clusters
+
+    def _fit(self, scenes: list[Scene]) -> None:
+        self.estimator.fit(sample_spectra(scenes, _SAMPLE))

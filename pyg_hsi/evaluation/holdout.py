@@ -1,0 +1,158 @@
+"""Which labels train and which test, and how far apart the two lie."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pyg_hsi.data.labels import Labels, share_classes
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.splits import SplitSpec, near, split
+from pyg_hsi.errors import InputError
+from pyg_hsi.evaluation.tables import percent
+
+logger = logging.getLogger(__name__)
+
+NEAR = 7
+"""A test pixel this near a training pixel lies in that pixel's 15 x 15 patch."""
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """Each scene's training labels and test labels, on valid pixels and never on the same one.
+
+    Either list is empty where nothing trains or nothing is tested.
+    """
+
+    name: str
+    train: list[Labels]
+    test: list[Labels]
+    seed: int | None = None
+    buffer: int | None = None
+
+    @classmethod
+    def for_training(
+        cls,
+        scenes: list[Scene],
+        labels: list[Labels],
+        spec: str | None = None,
+        test_labels: list[Labels] | None = None,
+        seed: int = 0,
+        buffer: int = 3,
+    ) -> "Holdout":
+        """Split ``labels`` by ``spec``, or test on ``test_labels``, or else test nothing."""
+        from pyg_hsi.estimators.base import training_labels
+
+        if spec is not None and test_labels is not None:
+            raise InputError("Give a split or test labels, not both.")
+        labels = training_labels(scenes, labels)
+        if spec is not None:
+            used = buffer if SplitSpec.parse(spec).kind == "blocks" else None
+            holdout = cls(spec, *split(labels, spec, seed, buffer=buffer), seed, used)
+        elif test_labels is not None:
+            holdout = cls("fixed", labels, _apart(_on_valid(scenes, test_labels), labels))
+        else:
+            return cls("none", labels, [])
+        holdout._check()
+        return holdout
+
+    @classmethod
+    def for_scoring(cls, scenes: list[Scene], labels: list[Labels] | None) -> "Holdout":
+        """Nothing trains, and every label tests."""
+        holdout = cls("none", [], _on_valid(scenes, labels) if labels else [])
+        if labels and not _counts(holdout.test):
+            raise InputError("No label lies on a valid pixel, so there is nothing to score by.")
+        return holdout
+
+    def _check(self) -> None:
+        if not _counts(self.test):
+            cause = (
+                "Every test label is also a training label, or lies on an invalid pixel. "
+                "Give the training labels alone as the labels."
+                if self.name == "fixed"
+                else f"The split {self.name} leaves no pixel to test. Train on less, or by "
+                "another kind of split; regions needs two regions of a class."
+            )
+            raise InputError(cause)
+        both = share_classes([*self.train, *self.test])
+        trained, tested = _counts(both[: len(self.train)]), _counts(both[len(self.train) :])
+        if names := ", ".join(name for name in tested if name not in trained):
+            logger.warning("No training pixel of class %s: its test pixels will be wrong.", names)
+        if names := ", ".join(name for name in trained if name not in tested):
+            logger.warning("No test pixel of class %s: it is left out of AA.", names)
+
+    @property
+    def tested(self) -> list[int]:
+        """The positions of the scenes that have test labels."""
+        return [place for place, one in enumerate(self.test) if one.labelled.any()]
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """What a report says of the split."""
+        train, test = (sum(int(one.labelled.sum()) for one in s) for s in (self.train, self.test))
+        close = sum(
+            int((near(a.labelled, NEAR) & b.labelled).sum()) for a, b in zip(self.train, self.test)
+        )
+        return {
+            "name": self.name,
+            "seed": self.seed,
+            "buffer": self.buffer,
+            "train_pixels": train,
+            "test_pixels": test,
+            "train_per_class": _counts(self.train),
+            "test_per_class": _counts(self.test),
+            f"test_share_within_{NEAR}_of_training": close / test if train and test else None,
+        }
+
+    def __str__(self) -> str:
+        return describe_splits([self.facts])
+
+
+def near_share(splits: list[dict[str, Any]]) -> float | None:
+    """The mean, over several seeds' ``Holdout.facts``, of the share of near test pixels."""
+    shares = [facts[f"test_share_within_{NEAR}_of_training"] for facts in splits]
+    return None if None in shares else float(np.mean(shares))
+
+
+def describe_splits(splits: list[dict[str, Any]]) -> str:
+    """One sentence on a split, from the ``Holdout.facts`` of one or more seeds."""
+    train, test = (np.mean([one[f"{key}_pixels"] for one in splits]) for key in ("train", "test"))
+    if not train:
+        return f"No split: no label trains, and {test:,.0f} score the result."
+    if not test:
+        return f"No split: all {train:,.0f} labels train, so no accuracy is measured."
+    buffer = "" if splits[0]["buffer"] is None else f" with a buffer of {splits[0]['buffer']}"
+    return (
+        f"Split {splits[0]['name']}{buffer}: {train:,.0f} training and {test:,.0f} test pixels; "
+        f"{percent(near_share(splits))}% of the test pixels lie within {NEAR} of a training pixel."
+    )
+
+
+def _counts(each: list[Labels]) -> dict[str, int]:
+    """Pixels by class name, for the classes that have any."""
+    counts: dict[str, int] = {}
+    totals = np.sum([one.counts() for one in each], axis=0).tolist()
+    for name, count in zip(each[0].classes.names, totals) if each else ():
+        if count:
+            counts[name] = counts.get(name, 0) + count
+    return counts
+
+
+def _on_valid(scenes: list[Scene], labels: list[Labels]) -> list[Labels]:
+    each = share_classes(labels)
+    shapes, expected = [one.shape for one in each], [scene.shape[:2] for scene in scenes]
+    if shapes != expected:
+        raise InputError(f"Got labels of shape {shapes} for scenes of shape {expected}.")
+    return _only(each, [scene.valid for scene in scenes], "lie on invalid pixels")
+
+
+def _apart(test: list[Labels], train: list[Labels]) -> list[Labels]:
+    return _only(test, [~one.labelled for one in train], "are training labels too")
+
+
+def _only(each: list[Labels], keep: list[np.ndarray], reason: str) -> list[Labels]:
+    if lost := sum(int((one.labelled & ~kept).sum()) for one, kept in zip(each, keep)):
+        logger.warning("%d test labels %s, and are not scored.", lost, reason)
+    return [one.where(kept) for one, kept in zip(each, keep)]

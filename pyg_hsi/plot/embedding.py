@@ -1,0 +1,33 @@
+"""Features in two dimensions, by t-SNE."""
+
+import numpy as np
+
+from pyg_hsi.data.classes import ClassTable
+from pyg_hsi.errors import InputError
+from pyg_hsi.plot.features import Features
+from pyg_hsi.plot.picture import MARGIN, Legend, Picture, colours, shorten
+
+_SIDE = 5.5
+_TOP = 0.45
+
+
+def plot_tsne(features: Features, classes: ClassTable, title: str = "") -> Picture:
+    """Draw the t-SNE of what :func:`sample_features` returned, coloured by class."""
+    from sklearn.manifold import TSNE
+
+    count, width = features.values.shape
+    if count < 2:
+        raise InputError(f"A t-SNE plot needs two labelled pixels or more; got {count}.")
+    start = "pca" if width > 1 and np.ptp(features.values, axis=0).any() else "random"
+    tsne = TSNE(perplexity=min(30, (count - 1) / 3), init=start, max_iter=500, random_state=0)
+    points = tsne.fit_transform(features.values)
+    legend = Legend(classes, _SIDE)
+    left = 2 * MARGIN + _SIDE
+    picture = Picture(left + legend.width, _TOP + max(_SIDE, legend.height) + MARGIN)
+    axes = picture.place(MARGIN, _TOP, _SIDE, _SIDE)
+    axes.scatter(*points.T, s=20, c=colours(classes)[features.index], ec="0.25", linewidths=0.3)
+    axes.set(xticks=[], yticks=[])
+    heading = f"t-SNE of {features.kind}" + (f": {shorten(title)}" if title else "")
+    axes.set_title(heading, fontsize=11, y=1, parse_math=False)
+    legend.draw(picture, left, _TOP)
+    return picture

@@ -1,0 +1,71 @@
+"""Labels over a scene, and each class's mean spectrum."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+
+from pyg_hsi.data.labels import Labels, as_labels
+from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.plot.maps import Panel, draw_panel, paint_labels, panel_size
+from pyg_hsi.plot.picture import MARGIN, Legend, Picture, colours
+from pyg_hsi.plot.preview import false_colour
+
+_CHART_WIDTH, _CHART_HEIGHT = 6.0, 3.8
+_AXIS_ROOM = 0.9
+_TOP = 0.45
+
+
+def mean_spectra(scene: Scene, labels: Labels) -> np.ndarray:
+    """``[classes, good bands]`` means over valid labelled pixels; NaN for a class with none."""
+    sums = np.zeros((len(labels.classes), len(scene.good_bands)))
+    counts = np.zeros((len(sums), 1))
+    for window in scene.windows():
+        index = np.where(scene.valid[window], labels.index[window], -1)
+        present = np.unique(index[index >= 0])
+        if len(present):
+            values = scene.read(window)
+            for place in present:
+                members = values[index == place]
+                sums[place] += members.sum(0, dtype=float)
+                counts[place] += len(members)
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def plot_scene(scene: Any, labels: Any = None) -> Picture:
+    """Draw labels over false colour, and each class's mean spectrum or else the scene's."""
+    scene = as_scene(scene)
+    image = false_colour(scene)
+    if labels is None:
+        panel = Panel("False colour", image)
+        labels = Labels.from_codes(scene.valid, names={1: "All valid pixels"})
+    else:
+        labels = as_labels(labels)
+        panel = Panel("Labels over false colour", paint_labels(labels, image // 2))
+    width, height = panel_size(image.shape)
+    legend = Legend(labels.classes, max(height, _CHART_HEIGHT))
+    chart_left = MARGIN + width + _AXIS_ROOM
+    legend_left = chart_left + _CHART_WIDTH + MARGIN
+    bottom = max(height, _CHART_HEIGHT + 0.4, legend.height)
+    picture = Picture(legend_left + legend.width, _TOP + bottom + MARGIN)
+    draw_panel(picture.place(MARGIN, _TOP, width, height), panel)
+    axes = picture.place(chart_left, _TOP, _CHART_WIDTH, _CHART_HEIGHT)
+    _draw_spectra(axes, scene, labels)
+    legend.draw(picture, legend_left, _TOP)
+    return picture
+
+
+def _draw_spectra(axes: Axes, scene: Scene, labels: Labels) -> None:
+    spectra = np.full((len(labels.classes), scene.bands), np.nan)  # dropped bands leave gaps
+    spectra[:, scene.good_bands] = mean_spectra(scene, labels)
+    x = np.arange(1, scene.bands + 1) if scene.wavelengths is None else scene.wavelengths
+    order = np.argsort(x, kind="stable")
+    marker = "o" if scene.bands < 16 else ""
+    outline = [withStroke(linewidth=2, foreground="0.45")]  # pale classes would vanish on white
+    for spectrum, colour in zip(spectra, colours(labels.classes)):
+        axes.plot(
+            x[order], spectrum[order], color=colour, lw=1.4, marker=marker, path_effects=outline
+        )
+    axes.set_xlabel("Band" if scene.wavelengths is None else "Wavelength (nm)")
+    axes.set_title("Mean spectra", fontsize=11, y=1)

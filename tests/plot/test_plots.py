@@ -1,0 +1,80 @@
+import io
+
+import numpy as np
+import pytest
+from matplotlib.text import Text
+from PIL import Image
+
+from pyg_hsi import InputError, Labels, Scene, evaluate, plot
+from pyg_hsi.plot import preview
+from pyg_hsi.plot.maps import paint_labels
+from pyg_hsi.plot.spectra import mean_spectra
+
+NAMES = {1: "$a_b$", 10: r"$\broken{$", 300: "_hidden"}
+
+
+def pixels(picture):
+    return np.asarray(Image.open(io.BytesIO(picture.render("png"))).convert("RGB"))
+
+
+@pytest.mark.parametrize("kind", ["maps", "scene", "confusion", "tsne"])
+def test_names_are_drawn_as_typed_and_inside_the_picture(fields, kind):
+    cube, codes = fields
+    labels = Labels.from_codes(codes, names=NAMES)
+    few = labels.where(np.arange(720).reshape(24, 30) % 23 == 0)
+    picture = {
+        "maps": lambda: plot.plot_maps(cube, {"$x^": codes, "Labels": labels}),
+        "scene": lambda: plot.plot_scene(cube, labels),
+        "confusion": lambda: plot.plot_confusion(evaluate(codes, labels)),
+        "tsne": lambda: plot.plot_tsne(plot.sample_features(None, cube, few), labels.classes),
+    }[kind]()
+    image = pixels(picture)
+    texts = [text for text in picture.findobj(Text) if text.get_text() in NAMES.values()]
+    assert {text.get_text() for text in texts} == set(NAMES.values())
+    assert not any(text.get_parse_math() for text in texts)
+    assert all((edge == 255).all() for edge in (image[0], image[-1], image[:, 0], image[:, -1]))
+
+
+def test_a_map_is_drawn_in_its_classes_colours(fields):
+    cube, codes = fields
+    colours = {1: (1, 2, 250), 10: (3, 250, 4), 300: (250, 5, 6)}
+    labels = Labels.from_codes(codes, colours=colours)
+    image = pixels(plot.plot_maps(cube, {"Map": codes}, labels.classes))
+    drawn = np.array([(image == colour).all(-1).sum() for colour in colours.values()])
+    np.testing.assert_allclose(drawn / drawn.sum(), labels.counts() / 720, atol=0.01)
+
+
+def test_false_colour_takes_bands_by_wavelength_and_thins_across_windows(monkeypatch):
+    class Tiled(np.ndarray):
+        chunks = 5, 7
+
+    monkeypatch.setattr(preview, "_SIDE", 10)
+    monkeypatch.setattr("pyg_hsi.data.scene._WINDOW_VALUES", 1)
+    cube = np.random.default_rng(0).random((23, 29, 5))
+    cube[3, 3] = np.nan
+    image = plot.false_colour(Scene(cube.view(Tiled), wavelengths=[850, 400, 550, 1600, 650]))
+    shown = cube[::3, ::3][..., [0, 4, 2]]
+    low, high = np.nanpercentile(shown, [2, 98], axis=(0, 1))
+    expected = np.nan_to_num(255 * np.clip((shown - low) / (high - low), 0, 1))
+    np.testing.assert_allclose(image, expected, atol=1)
+
+
+def test_a_lone_label_survives_thinning():
+    codes = np.zeros((2000, 10), int)
+    codes[1001, 4] = 7
+    assert np.argwhere(paint_labels(codes).any(-1)).tolist() == [[333, 1]]
+
+
+def test_mean_spectra_leave_out_invalid_pixels(fields):
+    cube, codes = fields
+    cube[0] = np.nan
+    expected = [np.nanmean(cube[codes == code], axis=0) for code in (1, 10, 300)]
+    np.testing.assert_allclose(mean_spectra(Scene(cube), Labels.from_codes(codes)), expected, 1e-5)
+
+
+def test_saving_goes_by_the_ending(fields, tmp_path):
+    picture = plot.plot_maps(fields[0], {"Map": fields[1]})
+    picture.save(tmp_path / "map.svg")
+    assert "<svg" in (tmp_path / "map.svg").read_text()
+    with pytest.raises(InputError, match=r"\.png"):
+        picture.save(tmp_path / "map.doc")
