@@ -1,0 +1,3 @@
+from .catalogue import DATASETS as DATASETS
+from .catalogue import Dataset as Dataset
+from .files import data_folder as data_folder

@@ -1,0 +1,82 @@
+"""Open a public scene and its labels."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pyg_hsi.data.labels import Labels
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.datasets.catalogue import DATASETS, DataFile
+from pyg_hsi.datasets.files import locate
+from pyg_hsi.errors import InputError
+from pyg_hsi.io.formats import open_raster
+from pyg_hsi.io.labels import read_label_files
+from pyg_hsi.io.raster import Raster, Wanted
+
+_OTHER_NAMES = {
+    "paviau": "pavia_university",
+    "paviac": "pavia_centre",
+    "paviacenter": "pavia_centre",
+}
+
+
+@dataclass(frozen=True)
+class PublicScene:
+    """A registry name, and the user's own folder of its files if they gave one."""
+
+    name: str
+    folder: Path | None = None
+
+    def open(self, wanted: Wanted) -> Raster:
+        dataset = DATASETS[self.name]
+        raster = open_raster(self._locate(dataset.cube), wanted)
+        bands = raster.cube.shape[2]
+        others = range(dataset.spectral_bands or bands, bands)
+        return replace(raster, bad_bands=[*raster.bad_bands, *others])
+
+    def label_files(self) -> list[Path]:
+        return [self._locate(file) for file in DATASETS[self.name].labels]
+
+    def labels(self, scene: Scene | None, zero_is_class: bool = False) -> Labels:
+        """All its labels, training and test together, under the published names."""
+        names = {0: "Background"} | DATASETS[self.name].class_names
+        paths = self.label_files()
+        if scene is None and DATASETS[self.name].spectral_bands:
+            raster = self.open(Wanted())  # its labels are on a finer grid than its cube
+            blank = np.broadcast_to(np.uint8(1), (*raster.cube.shape[:2], 1))
+            scene = Scene(blank, georeference=raster.georeference)
+        # Each file is read alone, since classes go by their order and not by its spelling of them.
+        codes = np.maximum.reduce([np.asarray(read_label_files([p], [scene])[0]) for p in paths])
+        labels = Labels.from_codes(codes, zero_is_class=zero_is_class, names=names)
+        if unknown := set(labels.classes.codes) - set(names):
+            raise InputError(
+                f"{paths[0]} holds the code {min(unknown)}, which {self.name} does not have. "
+                "Give its path in place of the name to use it as it is."
+            )
+        return labels
+
+    def _locate(self, file: DataFile) -> Path:
+        return locate(DATASETS[self.name], file, self.folder)
+
+
+def find_public(source: str | Path) -> PublicScene | None:
+    """The public scene that ``source`` names, or whose provider's files that folder holds.
+
+    A file of that name comes first. So does a folder, unless the name is spelled as in the registry.
+    """
+    path = Path(source)
+    if path.is_dir():
+        held = [n for n, d in DATASETS.items() if d.provider and (path / d.cube.name).is_file()]
+        if len(held) == 1:
+            return PublicScene(held[0], path)
+    if path.is_file() or (path.is_dir() and source not in DATASETS):
+        return None
+    spelled = {_letters(name): name for name in DATASETS} | _OTHER_NAMES
+    name = spelled.get(_letters(str(source)))
+    return PublicScene(name) if name else None
+
+
+def _letters(name: str) -> str:
+    return re.sub("[-_ ]", "", name.lower())

@@ -1,0 +1,110 @@
+"""The text of an ENVI header.
+
+GDAL drops a line of over 10,000 characters with every key after it, so we parse headers ourselves.
+"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from pyg_hsi.errors import InputError
+from pyg_hsi.io.raster import reading
+
+MAX_HEADER_BYTES = 2**22
+
+
+class Header(dict[str, str]):
+    """Values without their braces, by lower-case key. An empty value counts as absent."""
+
+    def __init__(self, path: Path, values: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self.path = path
+
+    def words(self, key: str) -> list[str]:
+        return [" ".join(word.split()) for word in self[key].split(",")] if key in self else []
+
+    def numbers(self, key: str, count: int | None = None) -> np.ndarray | None:
+        """A list of numbers, which must have ``count`` entries if that is given."""
+        if key not in self:
+            return None
+        try:
+            values = np.array(self[key].replace(",", " ").split(), float)
+        except ValueError as error:
+            raise self.wrong(key, "numbers") from error
+        if count not in (None, len(values)):
+            raise self.wrong(key, f"{count} number{'s' * (count != 1)}, not {len(values)}")
+        return values
+
+    def number(self, key: str) -> float | None:
+        values = self.numbers(key, 1)
+        return None if values is None else float(values[0])
+
+    def whole(self, key: str, least: int, default: int | None = None) -> int:
+        """A whole number, which must be present unless it has a default."""
+        value = self.number(key) if key in self else default
+        if value is None:
+            raise InputError(f"{self.path} does not give '{key}', which an ENVI header must.")
+        if not float(value).is_integer() or value < least:
+            raise self.wrong(key, f"a whole number of at least {least}")
+        return int(value)
+
+    def wrong(self, key: str, expected: str) -> InputError:
+        shown = " ".join(self[key][:60].split()) + "..." * (len(self[key]) > 60)
+        return InputError(f"{self.path} has '{key} = {shown}'; expected {expected}. Correct it.")
+
+
+def is_envi_header(path: Path) -> bool:
+    return _starts_envi(_text(path, 1024))
+
+
+def read_header(path: Path) -> Header:
+    """Parse a header file, saying what the file is if it is not one."""
+    start = _text(path, 1024)
+    if start.startswith(("#?RADIANCE", "#?RGBE")):
+        raise InputError(f"{path} is a Radiance HDR picture, not the header of an ENVI cube.")
+    if not _starts_envi(start):
+        raise InputError(
+            f"{path} is not an ENVI header, which is plain (ASCII or UTF-8) text that starts with "
+            "the word ENVI. If it belongs to another format, give the data file instead."
+        )
+    if (size := path.stat().st_size) > MAX_HEADER_BYTES:
+        raise InputError(
+            f"{path} has {size:,} bytes; the limit for a header is {MAX_HEADER_BYTES:,}. "
+            "Remove the fields that are not needed."
+        )
+    return parse_header(_text(path, MAX_HEADER_BYTES), path)
+
+
+def parse_header(text: str, path: Path) -> Header:
+    """Split a header's text into keys and values."""
+    values = {}
+    lines = (line for line in re.split(r"\r\n?|\n", text) if not line.lstrip().startswith(";"))
+    for line in lines:
+        key, equals, value = line.partition("=")
+        key, value = " ".join(key.lower().replace("_", " ").split()), value.strip()
+        if value.startswith("{"):
+            parts = [value]
+            while "}" not in parts[-1]:
+                if (more := next(lines, None)) is None:
+                    raise InputError(f"In {path}, '{key}' has no closing brace. Is it cut short?")
+                parts.append(more)
+            value = "\n".join(parts)[1:].rpartition("}")[0]
+            # A list that lacks its closing brace would swallow the keys up to the next list's.
+            if key != "description" and re.search(r"\n[^\n={]*=\s*\{", value):
+                raise InputError(f"In {path}, '{key}' has no closing brace. Add it.")
+        else:
+            value = value.partition(";")[0]
+        if equals and value.strip():
+            values[key] = value.strip()
+    return Header(path, values)
+
+
+def _text(path: Path, limit: int) -> str:
+    with reading(path, "an ENVI header"), path.open("rb") as file:
+        return file.read(limit).decode("utf-8-sig", "replace")
+
+
+def _starts_envi(text: str) -> bool:
+    return text.lstrip()[:4].upper() == "ENVI"

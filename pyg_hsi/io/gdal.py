@@ -1,0 +1,153 @@
+"""GeoTIFF, pictures and GDAL's other formats, through rasterio."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import NotGeoreferencedWarning
+
+from pyg_hsi.data.scene import Georeference
+from pyg_hsi.errors import InputError
+from pyg_hsi.io.raster import Legend, Raster, bounded_chunks, check_pixels, reading
+from pyg_hsi.io.sidecar import TABLE_TAG, parse_table
+from pyg_hsi.io.wavelengths import to_nanometres, wavelengths_in_names
+
+_CACHE_BYTES = 2**26
+_PICTURES = ("PNG", "BMP", "GIF", "JPEG", "WEBP")
+
+# Scenes without a place on the map are ordinary here. The filter is not a context, because
+# contexts of warnings are unsafe in the thread that reads ahead.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
+
+
+@contextmanager
+def open_dataset(path: str | Path, *arguments: Any, **options: Any) -> Iterator[Any]:
+    """``rasterio.open`` with a small block cache; GDAL's default is 5% of the machine's memory."""
+    # Listing the folder on every opening would make a folder of scenes take quadratic time.
+    with (
+        rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, GDAL_DISABLE_READDIR_ON_OPEN="TRUE"),
+        rasterio.open(path, *arguments, **options) as dataset,
+    ):
+        yield dataset
+
+
+class GdalCube:
+    """A dataset that is opened for each read, which frees its handle and its cached blocks."""
+
+    def __init__(self, path: Path, dataset: Any) -> None:
+        self.path, self.name, self.driver = path, dataset.name, dataset.driver
+        self.shape = (dataset.height, dataset.width, dataset.count)
+        self.dtype = np.result_type(*set(dataset.dtypes))
+        rows, columns = dataset.block_shapes[0]
+        self.chunks = bounded_chunks(rows, columns, dataset.count)
+
+    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+        rows, columns = (range(size)[side] for side, size in zip(window, self.shape))
+        area = (rows.start, rows.stop), (columns.start, columns.stop)
+        with reading(self.path, self.driver), open_dataset(self.name, driver=self.driver) as file:
+            if len(set(file.dtypes)) == 1:
+                values = file.read(window=area)
+            else:
+                values = np.stack([file.read(band, window=area) for band in file.indexes])
+        return values.transpose(1, 2, 0)[:: rows.step, :: columns.step]
+
+
+def open_gdal(path: Path, key: str | None = None) -> Raster:
+    with reading(path, "an image"):
+        with open_dataset(path.absolute()) as dataset:
+            if dataset.count:
+                return _describe(path, dataset)
+            name = _subdataset(path, dataset.subdatasets, key)
+        with open_dataset(name) as dataset:
+            return _describe(path, dataset)
+
+
+def georeference_of(dataset: Any) -> Georeference | None:
+    crs = dataset.crs if dataset.crs and not _is_local(dataset.crs) else None
+    if dataset.transform.is_degenerate or (dataset.transform.is_identity and crs is None):
+        return None
+    return Georeference(tuple(dataset.transform)[:6], crs.to_wkt() if crs else None)
+
+
+def placement(georeference: Georeference | None) -> dict[str, Any]:
+    """The arguments that make rasterio write a georeference."""
+    if georeference is None:
+        return {}
+    return {"transform": rasterio.Affine(*georeference.transform[:6]), "crs": georeference.crs}
+
+
+def _is_local(crs: Any) -> bool:
+    return crs.to_wkt().startswith(("LOCAL_CS", "ENGCRS"))
+
+
+def _subdataset(path: Path, names: list[str], key: str | None) -> str:
+    by_key = {name.rpartition(":")[2].strip('"/'): name for name in names}
+    if key in by_key or (key is None and len(names) == 1):
+        return by_key[key] if key else names[0]
+    raise InputError(f"{path} holds the images {', '.join(by_key)}. Choose one with --key.")
+
+
+def _describe(path: Path, dataset: Any) -> Raster:
+    tags = [_lower(dataset.tags(band)) for band in dataset.indexes]
+    bad = [band for band, tag in enumerate(tags) if re.fullmatch(r"0\.?0*", tag.get("bbl", ""))]
+    flags, mask = dataset.mask_flag_enums[0], None
+    if MaskFlags.per_dataset in flags and MaskFlags.nodata not in flags:
+        check_pixels(path, dataset.shape)
+        mask = dataset.read_masks(1) > 0
+    # GDAL calls the fourth of any four bytes alpha unless told otherwise, near infrared too.
+    if MaskFlags.alpha in flags and dataset.driver in _PICTURES:
+        bad.append(dataset.count - 1)
+    return Raster(
+        GdalCube(path, dataset),
+        (path, *map(Path, dataset.files[1:])),
+        wavelengths=_wavelengths(dataset, tags),
+        nodata=dataset.nodata,
+        bad_bands=bad,
+        scale=np.array(dataset.scales),
+        offset=np.array(dataset.offsets),
+        georeference=georeference_of(dataset),
+        mask=mask,
+        legend=_legend(dataset),
+        is_picture=dataset.driver in _PICTURES,
+    )
+
+
+def _wavelengths(dataset: Any, tags: list[dict[str, str]]) -> np.ndarray | None:
+    shared = _lower(dataset.tags())
+    unit = (shared | tags[0]).get("wavelength_units") or tags[0].get("wavelength_unit", "")
+    listed = shared.get("wavelength") or shared.get("wavelengths", "")
+    sources = (
+        ([tag.get("wavelength", "") for tag in tags], unit),
+        (re.findall(r"[^\s,{}\[\]]+", listed), unit),
+        (
+            (dataset.tags(n, "IMAGERY").get("CENTRAL_WAVELENGTH_UM", "") for n in dataset.indexes),
+            "um",
+        ),
+    )
+    for texts, their_unit in sources:
+        try:
+            centres = [float(text) for text in texts]
+        except ValueError:
+            continue
+        if len(centres) == dataset.count:
+            return to_nanometres(centres, their_unit)
+    names = [tag.get("wavelength") or name for tag, name in zip(tags, dataset.descriptions)]
+    return wavelengths_in_names(names)
+
+
+def _legend(dataset: Any) -> Legend:
+    if table := dataset.tags().get(TABLE_TAG):
+        return parse_table(table)
+    if dataset.colorinterp[0] != ColorInterp.palette:
+        return Legend()
+    return Legend(colours={code: colour[:3] for code, colour in dataset.colormap(1).items()})
+
+
+def _lower(tags: dict[str, str]) -> dict[str, str]:
+    return {key.lower(): value.strip() for key, value in tags.items()}

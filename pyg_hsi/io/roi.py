@@ -1,0 +1,84 @@
+"""ENVI's text export of regions of interest, as Houston 2013's labels come."""
+
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+
+from pyg_hsi.data.classes import ClassTable, Colour
+from pyg_hsi.data.labels import Labels
+from pyg_hsi.errors import InputError
+from pyg_hsi.io.raster import check_pixels, describe_shape, reading
+
+logger = logging.getLogger(__name__)
+
+
+def read_roi(path: Path, grid: tuple[int, ...] | None) -> Labels:
+    """Regions become classes 1, 2, ... in the file's order; those of one name are one class."""
+    with reading(path, "ENVI's ROI text"):
+        lines = [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines()]
+        comments = "\n".join(" ".join(line[1:].split()) for line in lines if line.startswith(";"))
+        size = re.search(r"(?im)^file dimensions? ?: ?(\d+) ?x ?(\d+)", comments)
+        names, counts, colours = (
+            re.findall(f"(?im)^roi {key} ?: ?(.*)", comments)
+            for key in ("name", "npts", "rgb value")
+        )
+        if not size or not names or len(names) != len(counts):
+            raise InputError(
+                f"{path} is not ENVI's text export of ROIs, which lists the file dimension and "
+                "each ROI's name and npts. In ENVI Classic, use 'Output ROIs to ASCII'."
+            )
+        shape, sizes = (int(size[2]), int(size[1])), [int(count) for count in counts]
+        check_pixels(path, shape)
+        if grid not in (None, shape):
+            raise InputError(
+                f"The ROIs in {path} were drawn on an image of {describe_shape(shape)}, but the "
+                f"scene is {describe_shape(grid or ())}. Export them from this scene."
+            )
+        rows, columns = _pixels(path, lines, comments, shape, sum(sizes))
+        codes = {name: code for code, name in enumerate(dict.fromkeys(names), 1)}
+        palette = {codes[name]: _colour(text) for name, text in zip(names, colours)}
+    classes = ClassTable.from_codes(codes.values(), {c: n for n, c in codes.items()}, palette, True)
+    places = np.repeat([codes[name] - 1 for name in names], sizes)
+    index = np.full(shape, -1, np.int16)
+    index[rows, columns] = places
+    if (clash := index[rows, columns] != places).any():
+        index[rows[clash], columns[clash]] = -1
+        count = len(set(zip(rows[clash], columns[clash])))
+        logger.info("Left out %d pixels that are in two classes of %s.", count, path)
+    if len(lost := np.setdiff1d(places, index[rows, columns])):
+        raise InputError(
+            f"In {path}, every pixel of {classes.names[lost[0]]} is in another ROI too."
+        )
+    return Labels(index, classes)
+
+
+def _pixels(
+    path: Path, lines: list[str], comments: str, shape: tuple[int, int], count: int
+) -> np.ndarray:
+    """``[2, points]`` rows and columns from 0. The file counts from 1."""
+    heading = re.search(r"(?im)^(id[ ,]+)?x[ ,]+y\b", comments)
+    if not heading:
+        raise InputError(
+            f"{path} has no X and Y columns. Export the ROIs with their pixel location."
+        )
+    first = 1 if heading[1] else 0
+    points = [line.replace(",", " ").split(None, 3) for line in lines if line and line[0] != ";"]
+    if len(points) != count:
+        raise InputError(
+            f"{path} lists {len(points)} points but announces {count}. Export it again."
+        )
+    pixels = np.array([(int(p[first + 1]), int(p[first])) for p in points], int).reshape(-1, 2) - 1
+    if (outside := ((pixels < 0) | (pixels >= shape)).any(1)).any():
+        y, x = pixels[outside][0] + 1
+        raise InputError(
+            f"{path} has a point at X {x}, Y {y}, but X runs from 1 to {shape[1]} and Y from 1 to "
+            f"{shape[0]}. Export the ROIs from the whole image."
+        )
+    return pixels.T
+
+
+def _colour(text: str) -> Colour:
+    red, green, blue = (min(int(level), 255) for level in re.findall(r"\d+", text))
+    return red, green, blue
