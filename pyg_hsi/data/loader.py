@@ -38,6 +38,7 @@ class PatchLoader(DataLoader):
         return as_batch(*self.patches.gather(np.array([indices[place] for place in places])))
 
 
+@torch.compiler.disable
 def as_batch(patches: Tensor, y: Tensor) -> Batch:
     """``[patches, size, size, channels]`` spectra as a ``Batch`` that can be split again."""
     count, size = patches.shape[:2]

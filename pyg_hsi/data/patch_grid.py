@@ -35,7 +35,8 @@ class PatchGrid:
     def locate(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The scene, row and column of numbered pixels."""
         scene = self._starts.searchsorted(pixels, side="right") - 1
-        return scene, *np.divmod(pixels - self._starts[scene], self._shapes[scene, 1])
+        rows, columns = np.divmod(pixels - self._starts[scene], self._shapes[scene, 1])
+        return scene, rows, columns
 
     def patches(self, centres: np.ndarray, turns: np.ndarray | None = None) -> np.ndarray:
         """The ``[patches, size, size]`` pixels around valid ``centres``.

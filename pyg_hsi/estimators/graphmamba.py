@@ -13,13 +13,13 @@ class GraphMambaClassifier(PatchClassifier):
     Args:
         components: How many whitened principal components the network reads; a scene with fewer
             bands keeps them all.
-        epochs: By default 30, but at least 300 steps for few labels and at most 8,000 for many.
+        epochs: By default 20, but at least 300 steps for few labels and at most 8,000 for many.
 
     ``num_tokens`` to ``lambda_l2`` are those of :class:`pyg_hsi.nn.GraphMamba`, and the other
     arguments those of :class:`PatchClassifier`.
     """
 
-    _duration = Duration(30, 300, 8000)
+    _duration = Duration(20, 300, 8000)
 
     def __init__(
         self,

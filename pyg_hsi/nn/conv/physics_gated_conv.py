@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import OptTensor
 
 from pyg_hsi.nn.conv.edge_biased_attention_conv import EdgeBiasedAttentionConv
@@ -31,6 +32,9 @@ class PhysicsGatedConv(EdgeBiasedAttentionConv):
     >>> conv(torch.randn(3, 16), torch.tensor([[0, 1], [2, 2]]), torch.randn(3, 8)).shape
     torch.Size([3, 16])
     """
+
+    # Explainers need PyG's general propagate, not the one that it compiles for the parent class.
+    propagate = MessagePassing.propagate
 
     def __init__(self, channels: int, prior_channels: int, heads: int = 1):
         super().__init__(channels, channels, heads)

@@ -13,6 +13,7 @@ from pyg_hsi.nn.recurrence import Segment, last_state
 
 _TOKEN_CHANNELS = 64
 _STATE_CHANNELS = 128
+_LONGEST_MEMORY = 127
 
 # Pixels of patches taken at a time: few enough for a CPU's cache, enough to keep a GPU busy.
 _CPU_CHUNK = 2**13
@@ -62,6 +63,11 @@ class GraphMamba(PatchNetwork):
             self.lin_value = nn.Linear(width, _STATE_CHANNELS)
             self.fuse_attention = nn.Linear(_STATE_CHANNELS, width)
         self.gru = nn.GRU(width, _STATE_CHANNELS, batch_first=True)
+        with torch.no_grad():
+            # Give the units memories of up to a whole sequence. With the usual biases they forget
+            # the graph's tokens, which come first, before any gradient can reach them.
+            _, update_bias, _ = self.gru.get_parameter("bias_hh_l0").chunk(3)
+            update_bias.uniform_(1, _LONGEST_MEMORY).log_()
         self.lin_hidden = nn.Linear(_STATE_CHANNELS, _STATE_CHANNELS)
         self.head = nn.Linear(_STATE_CHANNELS, num_classes)
 
@@ -81,7 +87,7 @@ class GraphMamba(PatchNetwork):
         spatial = self.spatial(patches.permute(0, 3, 1, 2)).relu_()
         spatial = spatial.permute(0, 2, 3, 1).flatten(1, 2)
         spectral = self.spectral(patches.flatten(1, 2)).relu_()
-        segments = []
+        segments: list[Segment] = []
         if self.use_graph:
             nodes = self._prioritise(torch.cat([spatial, spectral], dim=1))
             segments.append((self.graph(nodes), self.fuse_graph.weight, self.fuse_graph.bias))
@@ -92,12 +98,14 @@ class GraphMamba(PatchNetwork):
     def _prioritise(self, tokens: Tensor) -> Tensor:
         """Eqs. 4 to 7, ranked before eq. 5's ReLU, which would tie the negative scores."""
         patches, count, _ = tokens.shape
-        score = tokens @ self.lin_score.weight[0] + self.lin_score.bias
+        score = tokens.detach() @ self.lin_score.weight[0] + self.lin_score.bias
         score, best = score.topk(min(self.num_tokens, count))
         first = torch.arange(patches, device=tokens.device)[:, None] * count
         nodes = tokens.flatten(0, 1).index_select(0, (best + first).flatten())
         nodes = nodes.unflatten(0, best.shape)
         if score.requires_grad:
+            # Choosing has no gradient. A factor of exactly 1 gives the score layer one, and leaves
+            # every other gradient as it is.
             nodes = nodes * (1 + (score - score.detach()))[..., None]
         return nodes
 

@@ -1,0 +1,47 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+from torch_geometric.utils import is_undirected
+
+from pyg_hsi.errors import InputError
+from pyg_hsi.nn import AdaptiveGraph
+from pyg_hsi.nn.adaptive_graph import _largest
+
+
+@given(size=st.integers(2, 5), patches=st.integers(1, 3), k=st.integers(1, 9), flat=st.booleans())
+def test_the_graph_is_a_lazy_walk_within_each_patch(size, patches, k, flat):
+    torch.manual_seed(size + k)
+    nodes = size * size
+    pos = torch.cartesian_prod(torch.arange(size), torch.arange(size)).float()
+    x = torch.ones(patches * nodes, 8) if flat else torch.randn(patches * nodes, 8)
+    edge_index, weight = AdaptiveGraph(8, 4, heads=2, k=k, candidates=2 * k)(x, x[:, :4], pos)
+    source, target = edge_index
+    assert torch.equal(source // nodes, target // nodes)
+    assert is_undirected(edge_index)
+    assert len(edge_index.unique(dim=1).T) == len(weight)
+    assert weight[source == target].tolist() == [0.5] * len(x)
+    assert_close(torch.zeros(len(x)).index_add(0, target, weight), torch.ones(len(x)))
+    assert target.bincount().min() > min(k, nodes - 1)
+    assert len(weight) <= len(x) * (2 * k + 1)
+
+
+@given(seed=st.integers(0, 99), k=st.integers(1, 9), levels=st.sampled_from([1, 3, 1000]))
+def test_the_largest_scores_are_found_whatever_the_ties(seed, k, levels):
+    score = torch.randint(levels, (2, 5, 9), generator=torch.Generator().manual_seed(seed)).float()
+    expected = score.argsort(descending=True, stable=True)[..., :k]
+    assert torch.equal(_largest(score, k).sort().values, expected.sort().values)
+
+
+def test_nan_features_give_nan_weights_and_no_crash():
+    pos = torch.cartesian_prod(torch.arange(3.0), torch.arange(3.0))
+    _, weight = AdaptiveGraph(8, 0, heads=2, k=2, candidates=4)(
+        torch.full((9, 8), torch.nan), None, pos
+    )
+    assert weight.isnan().any()
+
+
+def test_k_cannot_exceed_the_candidates():
+    with pytest.raises(InputError, match="k is 30"):
+        AdaptiveGraph(8, 4, k=30)
