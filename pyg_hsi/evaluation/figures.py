@@ -4,16 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.evaluation.files import file_name, make_folder
 from pyg_hsi.evaluation.holdout import Holdout
-from pyg_hsi.evaluation.metrics import Scores
 from pyg_hsi.evaluation.results import Entry, Results
 from pyg_hsi.plot.confusion import plot_confusion
 from pyg_hsi.plot.embedding import plot_tsne
 from pyg_hsi.plot.features import Features, sample_features
-from pyg_hsi.plot.maps import Panel, paint, paint_labels, plot_panels
+from pyg_hsi.plot.maps import Panel, matched_colours, paint, paint_labels, plot_panels
 from pyg_hsi.plot.picture import Picture
 from pyg_hsi.plot.preview import false_colour
 from pyg_hsi.plot.sweep import Curves, plot_sweep
@@ -55,17 +53,6 @@ def _maps(results: Results, scenes: list[Scene], holdouts: dict[str | None, Hold
         title = f"{variant.name}\n{name} {100 * run.record['scores'][key]:.2f}"
         panels.append(Panel(title, paint(run.arrays["map"], table)))
     return plot_panels(panels, {"": classes})
-
-
-def matched_colours(scores: Scores, classes: ClassTable) -> ClassTable:
-    """The clusters, each in the colour of the class that it matches, or else in a spare one."""
-    colour = dict(zip(classes.codes, classes.colours))
-    clusters = scores.columns
-    spare = ClassTable.from_codes(range(max(len(classes), len(clusters)))).colours[len(classes) :]
-    matched = {column: colour[scores.classes.codes[row]] for row, column in zip(*scores.matches)}
-    unused = iter(spare)
-    colours = tuple(matched.get(place) or next(unused) for place in range(len(clusters)))
-    return ClassTable(clusters.codes, clusters.names, colours)
 
 
 def _sweep(results: Results) -> Picture:

@@ -1,7 +1,9 @@
 """Digests of everything that decides a run's result: data, settings and code."""
 
+import ast
 import hashlib
 import inspect
+import itertools
 import json
 import pickle
 import platform
@@ -9,9 +11,9 @@ import secrets
 import site
 import sys
 import sysconfig
+from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
-from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any
 
@@ -90,22 +92,30 @@ def _code(owner: Any) -> Any:
     file = Path(inspect.getfile(owner))
     if _is_installed(file):
         return [getattr(sys.modules[package], "__version__", None), _digest(file.read_bytes())]
-    finder = ModuleFinder(
-        [str(file.parent), *(path for path in sys.path if not _is_installed(Path(path)))],
-        excludes=["pyg_hsi"],
-    )
-    if package == "__main__":
-        finder.run_script(str(file))
-    else:
-        finder.path.append(
-            str(file.parents[owner.__module__.count(".") + (file.stem == "__init__")])
-        )
-        finder.import_hook(owner.__module__)
-    files = {file, *(Path(one.__file__) for one in finder.modules.values() if one.__file__)}
+    roots = [*file.parents[: owner.__module__.count(".") + 2], *map(Path, sys.path)]
+    files, waiting = set(), {file.resolve()}
+    while waiting:
+        files.add(source := waiting.pop())
+        waiting |= set(_imported(source, [one for one in roots if not _is_installed(one)])) - files
     # A file may have been edited since it was imported, so what really runs counts too.
     members = vars(owner).values() if isinstance(owner, type) else [owner]
     running = [one.__code__ for one in members if inspect.isfunction(one)]
     return [sorted(_digest(path.read_bytes()) for path in files), running]
+
+
+def _imported(file: Path, roots: list[Path]) -> Iterator[Path]:
+    """The files under ``roots`` that ``file`` imports, at its top or inside a function."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            starts = [file.parents[level - 1]] if level else roots
+            for path, alias in itertools.product(starts, node.names):
+                for part in f"{module}.{alias.name}".strip(".").split("."):
+                    if part == "pyg_hsi":
+                        break
+                    path /= part
+                    candidates = path.with_suffix(".py"), path / "__init__.py"
+                    yield from (one.resolve() for one in candidates if one.is_file())
 
 
 def _is_installed(path: Path) -> bool:

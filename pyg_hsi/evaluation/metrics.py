@@ -101,7 +101,8 @@ class Scores:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.headline()})"
 
-    def __str__(self) -> str:
+    def table(self) -> Table:
+        """The scores of each class."""
         rows = [
             [
                 row["name"],
@@ -111,8 +112,10 @@ class Scores:
             ]
             for row in self.per_class()
         ]
-        table = Table(["Class", "Pixels", "Producer's %", "User's %"], rows)
-        return f"{table}\n\n{self.headline()}"
+        return Table(["Class", "Tested", "Producer's %", "User's %"], rows)
+
+    def __str__(self) -> str:
+        return f"{self.table()}\n\n{self.headline()}"
 
 
 class ClassScores(Scores):
@@ -172,6 +175,10 @@ class ClusterScores(Scores):
         best = (in_map + in_labels) * pairs - 2 * in_map * in_labels
         return 2 * (both * pairs - in_map * in_labels) / best if best else 1.0
 
+    def table(self) -> Table:
+        matched = [row["cluster"] or "-" for row in self.per_class()]
+        return super().table().with_column("Cluster", matched)
+
     def per_class(self) -> list[dict[str, Any]]:
         cluster = {row: self.columns.codes[column] for row, column in zip(*self.matches)}
         return [one | {"cluster": cluster.get(row)} for row, one in enumerate(super().per_class())]
@@ -212,7 +219,13 @@ class Tally:
         counts = np.stack([columns.get(code, empty) for code in table.codes], axis=1)
         if clusters:
             return ClusterScores(self.classes, table, counts, unmapped)
-        merged = merge_classes([self.classes, table])
+        named, other = sorted([self.classes, table], key=_goes_by_codes)
+        if classes and named.numbered_here and _goes_by_codes(other):
+            logger.warning(
+                "Classes known only by name are compared with bare codes, as numbered here: %s.",
+                ", ".join(f"{code} {name}" for code, name in zip(named.codes, named.names)),
+            )
+        merged = merge_classes([named, other])
         confusion = np.zeros((len(merged), len(merged)), int)
         np.add.at(confusion, np.ix_(merged.find(self.classes), merged.find(table)), counts)
         return ClassScores(merged, merged, confusion, unmapped)
@@ -259,6 +272,10 @@ def _scenes(value: Any) -> list[Any]:
     """A list of rasters, from that or from one raster, which may itself be a list of rows."""
     several = isinstance(value, list | tuple) and len(value) and len(np.shape(value[0])) == 2
     return list(value) if several else [value]
+
+
+def _goes_by_codes(classes: ClassTable) -> bool:
+    return classes.names == tuple(map(str, classes.codes))
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -33,6 +33,9 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
 
+    def with_column(self, heading: str, cells: Sequence[Any]) -> "Table":
+        return Table([*self.header, heading], [[*row, cell] for row, cell in zip(self.rows, cells)])
+
     def _lines(self) -> list[list[str]]:
         return [[one_line(cell) for cell in row] for row in (self.header, *self.rows)]
 

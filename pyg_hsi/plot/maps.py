@@ -69,6 +69,17 @@ def paint_labels(labels: Any, under: np.ndarray | None = None) -> np.ndarray:
     return image if under is None else np.where(index[..., None] >= 0, image, under)
 
 
+def matched_colours(scores: Any, classes: ClassTable) -> ClassTable:
+    """The clusters, each in the colour of the class that it matches, or else in a spare one."""
+    colour = dict(zip(classes.codes, classes.colours))
+    clusters = scores.columns
+    spare = ClassTable.from_codes(range(max(len(classes), len(clusters)))).colours[len(classes) :]
+    matched = {column: colour[scores.classes.codes[row]] for row, column in zip(*scores.matches)}
+    unused = iter(spare)
+    colours = tuple(matched.get(place) or next(unused) for place in range(len(clusters)))
+    return ClassTable(clusters.codes, clusters.names, colours)
+
+
 def plot_panels(
     panels: Sequence[Panel], legends: Mapping[str, ClassTable], columns: int | None = None
 ) -> Picture:

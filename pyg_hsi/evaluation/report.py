@@ -1,0 +1,101 @@
+"""What one run of a model did and found, as text and as JSON."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pyg_hsi.evaluation.areas import Areas
+from pyg_hsi.evaluation.costs import Stopwatch
+from pyg_hsi.evaluation.files import plain
+from pyg_hsi.evaluation.fingerprint import versions
+from pyg_hsi.evaluation.holdout import Holdout
+from pyg_hsi.evaluation.metrics import ClusterScores, Scores
+from pyg_hsi.evaluation.tables import Table, one_line, percent
+
+
+@dataclass
+class Report:
+    """Whatever does not apply to a command stays empty."""
+
+    settings: dict[str, Any]
+    watch: Stopwatch = field(default_factory=Stopwatch)
+    model: Any = None
+    holdout: Holdout | None = None
+    scores: Scores | None = None
+    calibration_error: float | None = None
+    areas: Areas | None = None
+    scenes: list[dict[str, Any]] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    """By name, why a scene could not be mapped."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, with scores as fractions."""
+        model = self.model is not None and {
+            "class": type(self.model).__name__,
+            "settings": self.model.get_params(deep=False),
+            "choices": self.model.describe(),
+        }
+        calibration = {"calibration_error": self.calibration_error}
+        content = {
+            "settings": self.settings,
+            "versions": versions(),
+            "model": model or None,
+            "split": self.holdout and self.holdout.facts,
+            "scores": self.scores and self.scores.to_dict() | calibration,
+            "areas": self.areas and self.areas.per_class(),
+            "scenes": self.scenes,
+            "failures": self.failures,
+            "seconds": self.watch.seconds,
+        }
+        return plain(content)
+
+    def __str__(self) -> str:
+        lines = []
+        if self.model is not None and (choices := plain(self.model.describe())):
+            lines.append(f"Model: {one_line(_in_words(choices))}.")
+        if self.holdout and (self.holdout.train or self.holdout.test):
+            lines.append(str(self.holdout))
+        if self.calibration_error is not None:
+            lines.append(f"Calibration error {percent(self.calibration_error)}%")
+        if self.scores:
+            lines.append(self.scores.headline())
+        return "\n\n".join([*map(str, self._tables()), "\n".join(lines)]).strip("\n")
+
+    def _tables(self) -> list[Table]:
+        """One table where scores and areas are of the same classes; for clusters, two."""
+        tables = [self.scores.table()] if self.scores else []
+        if self.areas is None:
+            return tables
+        classes = self.areas.classes
+        if self.scores is None or isinstance(self.scores, ClusterScores):
+            table, places = (
+                Table(["Class"], [[name] for name in classes.names]),
+                range(len(classes)),
+            )
+        else:
+            table, places = tables.pop(), classes.find(self.scores.classes)  # type: ignore[assignment]
+        for heading, cells in self._columns(self.areas).items():
+            table = table.with_column(heading, [cells[at] if at >= 0 else "-" for at in places])
+        return [table, *tables]
+
+    def _columns(self, areas: Areas) -> dict[str, list[str]]:
+        columns = {}
+        if self.holdout and self.holdout.train:
+            trained = np.sum([one.counts() for one in self.holdout.train], axis=0)
+            columns["Trained"] = [f"{count:,}" for count in trained]
+        columns["Map pixels"] = [f"{count:,}" for count in areas.pixels]
+        if (total := areas.square_metres.sum()) > 0 and math.isfinite(total):
+            unit, size = ("ha", 1e4) if total >= 1e5 else ("m2", 1)
+            columns[f"Area {unit}"] = [f"{area / size:,.2f}" for area in areas.square_metres]
+        return columns
+
+
+def _in_words(value: Any, nested: bool = False) -> str:
+    if isinstance(value, dict):
+        parts = [f"{key.replace('_', ' ')} {_in_words(one, True)}" for key, one in value.items()]
+        return f"({', '.join(parts)})" if nested else "; ".join(parts)
+    if isinstance(value, list):
+        return ", ".join(_in_words(one, True) for one in value)
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,63 @@
+"""The outputs beside the maps: model file, pictures and report."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyg_hsi import plot
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.evaluation.files import to_json
+from pyg_hsi.evaluation.report import Report
+from pyg_hsi.io.atomic import replacing
+from pyg_hsi.io.canvas import writing
+from pyg_hsi.plot.formats import picture_format
+from pyg_hsi.workflows.outputs import Outputs
+
+
+class Extras:
+    """Writes to hidden files, which take their names when ``stack`` closes without an error."""
+
+    def __init__(self, outputs: Outputs, stack: ExitStack) -> None:
+        self.outputs = outputs
+        paths = outputs.report, outputs.save, outputs.plot, outputs.confusion, outputs.tsne
+        self._partial = {path: stack.enter_context(replacing(path)) for path in paths if path}
+
+    def save_model(self, model: Any) -> None:
+        if path := self.outputs.save:
+            with writing(Path(path)):
+                model.save(self._partial[path])
+
+    def write_report(self, report: Report) -> None:
+        if path := self.outputs.report:
+            self._write(path, to_json(report.to_dict()).encode())
+
+    def draw(
+        self,
+        report: Report,
+        openers: Sequence[Callable[[], Scene]] = (),
+        maps: Sequence[tuple[int, str, np.ndarray]] = (),
+    ) -> None:
+        """``maps`` holds the position, name and thinned map of each scene to show."""
+        if self.outputs.plot:
+            from pyg_hsi.workflows.overview import plot_overview
+
+            if maps:
+                shown = [(at, name, openers[at](), codes) for at, name, codes in maps]
+                self._draw(self.outputs.plot, plot_overview(report, shown))
+        if self.outputs.confusion:
+            self._draw(self.outputs.confusion, plot.plot_confusion(report.scores))
+        if self.outputs.tsne and (holdout := report.holdout):
+            each = holdout.test or holdout.train
+            at = max(range(len(each)), key=lambda place: each[place].labelled.sum())
+            features = plot.sample_features(report.model, openers[at](), each[at])
+            self._draw(self.outputs.tsne, plot.plot_tsne(features, each[at].classes))
+
+    def _draw(self, path: str | Path, picture: Any) -> None:
+        self._write(path, picture.render(picture_format(path)))
+
+    def _write(self, path: str | Path, content: bytes) -> None:
+        with writing(Path(path)):
+            self._partial[path].write_bytes(content)

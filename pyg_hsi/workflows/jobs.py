@@ -1,0 +1,160 @@
+"""Classify, cluster or predict, from input files to output files."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pyg_hsi.api import load_model
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.splits import SplitSpec
+from pyg_hsi.errors import InputError
+from pyg_hsi.estimators.registry import DEFAULT_MODEL, STORABLE
+from pyg_hsi.evaluation.holdout import Holdout
+from pyg_hsi.evaluation.recipes import Recipe, import_class
+from pyg_hsi.evaluation.report import Report
+from pyg_hsi.workflows.info import note_losses
+from pyg_hsi.workflows.outputs import Outputs
+from pyg_hsi.workflows.source import Source
+
+
+def classify(
+    source: Source,
+    outputs: Outputs,
+    model: Any = DEFAULT_MODEL,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    split: str | None = None,
+    buffer: int = 3,
+    seed: int = 0,
+    device: str | None = None,
+) -> Report:
+    """Train on the source's labels, map its scenes, and score the held-out labels if any.
+
+    ``model`` is anything that :func:`pyg_hsi.benchmark` takes, and ``settings`` its arguments.
+    """
+    choices = {"model": model, "set": settings, "split": split, "buffer": buffer}
+    report = _new_report(source, outputs, **choices, seed=seed, device=device)
+    source.require_labels()
+    if split is not None:
+        SplitSpec.parse(split)
+    elif outputs.confusion and source.test_labels is None:
+        raise InputError("A confusion matrix needs test pixels. Give --split or --test-labels.")
+    with outputs.checked(source):
+        with report.watch.stage("load"):
+            report.model = _build(Recipe.of(model), False, settings, seed, device, outputs)
+        with report.watch.stage("read"):
+            scenes, labels = source.read()
+            test_labels = source.read_test_labels(scenes)
+        with report.watch.stage("split"):
+            holdout = Holdout.for_training(scenes, labels or [], split, test_labels, seed, buffer)
+        return _fit_and_map(report, source, outputs, scenes, holdout)
+
+
+def cluster(
+    source: Source,
+    outputs: Outputs,
+    n_clusters: int,
+    model: Any = DEFAULT_MODEL,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    device: str | None = None,
+) -> Report:
+    """Find clusters that all the source's scenes share. Its labels only score the result."""
+    choices = {"model": model, "set": settings, "n_clusters": n_clusters}
+    report = _new_report(source, outputs, **choices, seed=seed, device=device)
+    if "n_clusters" in (settings or {}):
+        raise InputError("Give the number of clusters with -k alone, not as a setting.")
+    if outputs.confusion or outputs.tsne:
+        source.require_labels()
+    with outputs.checked(source):
+        with report.watch.stage("load"):
+            settings = {**(settings or {}), "n_clusters": n_clusters}
+            report.model = _build(Recipe.of(model, True), True, settings, seed, device, outputs)
+        with report.watch.stage("read"):
+            scenes, labels = source.read()
+        return _fit_and_map(report, source, outputs, scenes, Holdout.for_scoring(scenes, labels))
+
+
+def predict(
+    model_file: str | Path,
+    source: Source,
+    outputs: Outputs,
+    *,
+    network: str | None = None,
+    device: str | None = None,
+    check_units: bool = True,
+) -> Report:
+    """Map scenes with a saved model. Of several, one that fails is listed in ``failures``.
+
+    ``network`` is the ``my_package:MyNetwork`` of a model that was trained with a user's own.
+    """
+    choices = {"model_file": model_file, "network": network, "check_units": check_units}
+    report = _new_report(source, outputs, **choices, device=device)
+    with outputs.checked(source, model_file):
+        with report.watch.stage("load"):
+            own = {"network": import_class(network)} if network else {}
+            report.model = load_model(model_file, device=device, **own)
+        openers = [partial(_noted, source.open, entry) for entry in source.entries]
+        return _map(report, source, outputs, openers, check_units)
+
+
+def _new_report(source: Source, outputs: Outputs, **choices: Any) -> Report:
+    if choices.get("seed", 0) not in range(2**32):
+        raise InputError(f"The seed must be from 0 to {2**32 - 1}; got {choices['seed']}.")
+    return Report(asdict(source) | choices | {"outputs": asdict(outputs)})
+
+
+def _build(
+    recipe: Recipe,
+    clusters: bool,
+    settings: Mapping[str, Any] | None,
+    seed: int,
+    device: str | None,
+    outputs: Outputs,
+) -> Any:
+    from pyg_hsi.estimators.base import SceneEstimator
+
+    if recipe.clusters != clusters:
+        kind, command = ("clusterer", "cluster") if recipe.clusters else ("classifier", "classify")
+        raise InputError(f"{recipe.name} is a {kind}. Use it with pyg-hsi {command}.")
+    model = recipe.changed(settings or {}).build(seed, device)
+    if not isinstance(model, SceneEstimator):
+        raise InputError(
+            f"{recipe.name} cannot map by window. Derive it from pyg_hsi.estimators.Classifier "
+            "or Clusterer, or use it in benchmark."
+        )
+    if outputs.save and not any(cls.__name__ in STORABLE for cls in type(model).__mro__):
+        raise InputError(f"{recipe.name} is not in the registry, so cannot be saved.")
+    return model
+
+
+def _fit_and_map(
+    report: Report, source: Source, outputs: Outputs, scenes: list[Scene], holdout: Holdout
+) -> Report:
+    report.holdout = holdout
+    for scene in scenes:
+        note_losses(scene)
+    with report.watch.stage("train"):
+        report.model.fit(scenes, holdout.train or None)
+    openers = [partial(scenes.__getitem__, place) for place in range(len(scenes))]
+    return _map(report, source, outputs, openers, check_units=True)
+
+
+def _noted(open_scene: Callable[[Any], Scene], entry: Any) -> Scene:
+    note_losses(scene := open_scene(entry))
+    return scene
+
+
+def _map(
+    report: Report,
+    source: Source,
+    outputs: Outputs,
+    openers: list[Any],
+    check_units: bool,
+) -> Report:
+    from pyg_hsi.workflows.mapper import Mapper
+
+    return Mapper(report, source, outputs).run(openers, check_units)

@@ -1,0 +1,40 @@
+"""The picture of a job: for each scene its false colour, its labels and its map."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pyg_hsi.data.classes import merge_classes
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.evaluation.metrics import ClusterScores
+from pyg_hsi.evaluation.report import Report
+from pyg_hsi.plot.maps import Panel, matched_colours, paint, paint_labels, plot_panels
+from pyg_hsi.plot.picture import Picture
+from pyg_hsi.plot.preview import false_colour
+
+
+def plot_overview(report: Report, shown: Sequence[tuple[int, str, Scene, np.ndarray]]) -> Picture:
+    """Draw a row for each position, name, scene and thinned map in ``shown``."""
+    holdout, scores = report.holdout, report.scores
+    sets = [each for each in (holdout.train, holdout.test) if each] if holdout else []
+    if isinstance(scores, ClusterScores):
+        mapped, labelled = matched_colours(scores, scores.classes), scores.classes
+        legends = {"Labels": labelled, "Map": mapped}
+    else:
+        tables = [report.model.class_table_, *(each[0].classes for each in sets)]
+        mapped = labelled = merge_classes(tables)
+        legends = {"": mapped}
+    title = "Map"
+    if holdout and scores and len(report.scenes) == 1:
+        split = f"{holdout.name} split: " if holdout.train else ""
+        title += f" ({split}{scores.headline().split('  ')[0]})"
+    panels = []
+    for place, name, scene, codes in shown:
+        panels.append(Panel(name or "False colour", false_colour(scene)))
+        image = None
+        for each in sets:
+            image = paint_labels(each[place].with_classes(labelled), image)
+        if image is not None:
+            panels.append(Panel("Labels", image))
+        panels.append(Panel(title, paint(codes, mapped)))
+    return plot_panels(panels, legends, len(panels) // len(shown))

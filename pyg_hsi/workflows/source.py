@@ -1,0 +1,96 @@
+"""The files that a job reads."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pyg_hsi.api import list_scenes, read_labelled, read_scene
+from pyg_hsi.data.labels import Labels, share_classes
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.datasets.public import find_public
+from pyg_hsi.errors import InputError
+from pyg_hsi.io.envi import find_header
+from pyg_hsi.io.formats import check_file, open_raster
+from pyg_hsi.io.labels import read_label_files
+from pyg_hsi.io.raster import Wanted
+from pyg_hsi.io.scene_lists import SceneEntry
+
+_SHAPEFILE_PARTS = ".shp", ".shx", ".dbf", ".prj", ".cpg"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Scenes with their labels, and how to read them. See :func:`pyg_hsi.api.read_labelled`."""
+
+    scene: str | Path
+    labels: str | Path | None = None
+    test_labels: str | Path | None = None
+    mask: str | Path | None = None
+    field: str | None = None
+    zero_is_class: bool = False
+    key: str | None = None
+    band_axis: int | None = None
+    drop_bands: str | None = None
+    nodata: float | None = None
+    scale: float | None = None
+
+    @cached_property
+    def entries(self) -> list[SceneEntry]:
+        return list_scenes(self.scene, self.labels, self.mask)
+
+    @property
+    def several(self) -> bool:
+        """Whether it is a folder or a list, even of one scene."""
+        return Path(self.entries[0].scene).expanduser() != Path(self.scene).expanduser()
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        keys = "key", "band_axis", "drop_bands", "nodata", "scale"
+        return {key: getattr(self, key) for key in keys}
+
+    def open(self, entry: SceneEntry) -> Scene:
+        """One scene alone."""
+        return read_scene(entry.scene, mask=entry.mask, **self._options)
+
+    def read(self) -> tuple[list[Scene], list[Labels] | None]:
+        """All scenes, checked, and their labels if they have any."""
+        options = self._options | {"field": self.field, "zero_is_class": self.zero_is_class}
+        return read_labelled(self.scene, self.labels, mask=self.mask, **options)
+
+    def require_labels(self) -> None:
+        """Refuse missing labels before any cube is read."""
+        if all(entry.labels is None for entry in self.entries):
+            raise InputError(f"{self.scene} comes with no labels. Give them with --labels.")
+        for entry in [*self.entries, *self._test_entries]:
+            if entry.labels and not find_public(entry.labels):
+                check_file(Path(entry.labels))
+
+    def read_test_labels(self, scenes: list[Scene]) -> list[Labels] | None:
+        if self.test_labels is None:
+            return None
+        if public := find_public(self.test_labels):
+            return share_classes([public.labels(one, self.zero_is_class) for one in scenes])
+        paths = [Path(str(entry.labels)) for entry in self._test_entries]
+        return read_label_files(paths, scenes, self.field, None, self.zero_is_class)
+
+    @cached_property
+    def _test_entries(self) -> list[SceneEntry]:
+        return [] if self.test_labels is None else list_scenes(self.scene, self.test_labels)
+
+    def files(self) -> list[Path]:
+        """Every file that reading may open, which no output may replace."""
+        entries = [*self.entries, *self._test_entries]
+        named = {path for one in entries for path in (one.scene, one.labels, one.mask) if path}
+        paths = (Path(path).expanduser() for path in named | {self.scene})
+        return [file for path in paths if path.is_file() for file in _with_partners(path)]
+
+
+def _with_partners(path: Path) -> list[Path]:
+    if path.suffix.lower() == ".shp":
+        return [path, *map(path.with_suffix, _SHAPEFILE_PARTS)]
+    if path.suffix.lower() in (".hdr", ".vrt") or find_header(path):
+        with suppress(InputError):  # reading it will say what is wrong
+            return [path, *open_raster(path, Wanted("cube")).files]
+    return [path]
