@@ -107,10 +107,8 @@ class PatchDataset(Dataset):
         """The ``[patches, size, size, channels]`` spectra and ``y`` of :meth:`get`'s samples."""
         if self._held is None:
             spectra, index, y = self.cut(samples)
-        else:
-            rows = self._row_of_pixel[self._grid.patches(self._centres[samples])]
-            spectra, index, y = self._held, self._tensor(rows), self._y(samples)
-        return spectra.index_select(0, index.flatten()).unflatten(0, index.shape), y
+            return spectra[index], y
+        return self._take(self._grid.patches(self._centres[samples])), self._y(samples)
 
     def cut(
         self, samples: np.ndarray, turns: np.ndarray | None = None
@@ -121,11 +119,7 @@ class PatchDataset(Dataset):
         """
         patches = self._grid.patches(self._centres[samples], turns)
         pixels, index = np.unique(patches, return_inverse=True)
-        if self._held is None:
-            spectra = self._tensor(self._read(pixels))
-        else:
-            spectra = self._held.index_select(0, self._tensor(self._row_of_pixel[pixels]))
-        return spectra, self._tensor(index).view(patches.shape), self._y(samples)
+        return self._take(pixels), self._tensor(index).view(patches.shape), self._y(samples)
 
     def digest(self) -> str:
         """A checksum of the patches' places, classes and spectra."""
@@ -149,6 +143,14 @@ class PatchDataset(Dataset):
         self._row_of_pixel = np.zeros(len(reached), np.int32)
         self._row_of_pixel[reached] = np.arange(shape[0], dtype=np.int32)
         self._held = self._tensor(held)
+
+    def _take(self, pixels: np.ndarray) -> Tensor:
+        if self._held is None:
+            return self._tensor(self._read(pixels))
+        rows = self._row_of_pixel[pixels]
+        if self._held.is_cpu:  # where NumPy copies rows half again as fast
+            return torch.from_numpy(self._held.numpy().take(rows, axis=0))
+        return self._held[self._tensor(rows)]
 
     def _read_in_parts(self, reached: np.ndarray) -> Iterator[np.ndarray]:
         pixels, step = np.flatnonzero(reached), _VALUES_PER_READ // self.scenes[0].bands

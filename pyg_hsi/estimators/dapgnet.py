@@ -18,13 +18,13 @@ class DAPGNetClassifier(PatchClassifier):
     Args:
         components: How many minimum-noise-fraction components the shallow encoder reads; None
             gives it the bands, as in the paper. The prior always reads the bands.
-        epochs: By default 20, but at least 300 steps for few labels and at most 4,000 for many.
+        epochs: By default 15, but at least 300 steps for few labels and at most 4,000 for many.
 
     ``hidden_channels`` to ``lambda_spe`` are those of :class:`pyg_hsi.nn.DAPGNet`, and the other
     arguments those of :class:`PatchClassifier`.
     """
 
-    _duration = Duration(20, 300, 4000)
+    _duration = Duration(15, 300, 4000)
     network_: DAPGNet
 
     def __init__(
@@ -44,7 +44,7 @@ class DAPGNetClassifier(PatchClassifier):
         lambda_spe: float = 1e-4,
         epochs: int | None = None,
         batch_size: int = 16,
-        learning_rate: float = 1e-3,
+        learning_rate: float = 2e-3,
         weight_decay: float = 1e-4,
         schedule: Schedule = "cosine",
         augment: bool = True,

@@ -115,10 +115,10 @@ class GraphMamba(PatchNetwork):
         The query and key layers fold into one, and the value layer into the one after it.
         """
         query, key = self.lin_query, self.lin_key
-        keys = torch.cat([key.weight, key.bias[:, None]], dim=1).T * _STATE_CHANNELS**-0.5
-        weight, bias = keys @ query.weight, keys @ query.bias
-        of_key_bias = (spatial @ weight[-1] + bias[-1])[..., None]
-        scores = torch.baddbmm(of_key_bias, F.linear(spatial, weight[:-1], bias[:-1]), spectral.mT)
+        keys = key.weight.T * _STATE_CHANNELS**-0.5
+        # The softmax cancels the key's bias, which is here only to get its gradient of zero.
+        bias = keys @ query.bias + 0 * key.bias.sum()
+        scores = F.linear(spatial, keys @ query.weight, bias) @ spectral.mT
         return (
             scores.softmax(dim=-1) @ spectral,
             self.fuse_attention.weight @ self.lin_value.weight,
