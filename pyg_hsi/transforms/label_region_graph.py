@@ -20,8 +20,8 @@ class LabelRegionGraph:
     of pixels, and ``edge_index`` the regions that share a border, in both directions.
 
     Args:
-        min_size: A region of fewer pixels joins the larger neighbour with the nearest mean
-            spectrum, until only islands that invalid pixels cut off are smaller.
+        min_size: A region of fewer pixels joins the neighbour with the nearest mean spectrum,
+            until only islands that invalid pixels cut off are smaller.
         quantile: The share of the edges to keep, most similar spectra first.
         device: Where the graph is built and stays.
 

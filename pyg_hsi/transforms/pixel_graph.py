@@ -35,7 +35,10 @@ class PixelGraph:
 
     def __call__(self, scene: Any) -> SceneGraph:
         """Build the graph of a ``Scene`` or a ``[height, width, bands]`` array."""
-        graph = read_pixels(as_scene(scene), self.device)
+        return self.connect(read_pixels(as_scene(scene), self.device))
+
+    def connect(self, graph: SceneGraph) -> SceneGraph:
+        """Add the edges to a graph of pixels that have been read already."""
         candidates = grid_edges(graph.mask(), self.neighbors)
         source, target = graph.edge_index = similar_edges(
             graph.x[:, :-2], candidates, self.quantile

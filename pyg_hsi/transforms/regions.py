@@ -58,22 +58,23 @@ def _distinct(source: Tensor, target: Tensor, count: int) -> Tensor:
 
 
 def _merge_once(x: Tensor, edge_index: Tensor, area: Tensor, min_size: int) -> Tensor | None:
-    """Send each small region into its larger neighbour of nearest spectrum, all at once.
+    """Join each small region to its neighbour of nearest spectrum, all at once.
 
-    Of two equal areas the earlier region counts as the larger, so the choices form no cycle.
     Returns each region's new number, or None when no small region has a neighbour.
     """
-    number = torch.arange(len(area), device=area.device)
-    rank = area * len(area) - number
-    source, target = edge_index
-    edge_index = edge_index[:, (area[target] < min_size) & (rank[source] > rank[target])]
+    edge_index = edge_index[:, (area < min_size)[edge_index[1]]]
     if edge_index.size(1) == 0:
         return None
     distances = edge_distances(x[:, :-2], edge_index)
     least = scatter(distances, edge_index[1], dim_size=len(area), reduce="min")
     source, target = edge_index[:, distances <= least[edge_index[1]]]
-    root = number.scatter_reduce(0, target, source, "amin", include_self=False)
-    while not torch.equal(above := root[root], root):
-        root = above
-    first = number.scatter_reduce(0, root, number, "amin")[root]
+    number = torch.arange(len(area), device=area.device)
+    ahead = number.scatter_reduce(0, target, source, "amin", include_self=False)
+    # Every chain of choices ends in a cycle. Jump along it, doubling the stride, and name each
+    # group by the lowest number on its cycle.
+    lowest = number
+    for _ in range(len(area).bit_length()):
+        lowest, ahead = torch.minimum(lowest, lowest[ahead]), ahead[ahead]
+    group = lowest[ahead]
+    first = number.scatter_reduce(0, group, number, "amin")[group]
     return ((first == number).cumsum(0) - 1)[first]

@@ -54,15 +54,24 @@ def read_pixels(scene: Scene, device: str | torch.device = "cpu") -> SceneGraph:
     for window in scene.windows():
         valid = scene.valid[window]
         x[node[window][valid], :-2] = scene.read(window)[valid]
-    pos = np.argwhere(scene.valid).astype(np.float32, order="C")
-    x[:, -2:] = pos / scene.valid.shape
+    return _pixel_nodes(x, scene.valid).to(device)
+
+
+def image_pixels(image: np.ndarray, valid: np.ndarray) -> SceneGraph:
+    """``read_pixels`` for float32 ``[height, width, channels]`` features that are in memory."""
+    return _pixel_nodes(np.pad(image[valid], [(0, 0), (0, 2)]), valid)
+
+
+def _pixel_nodes(x: np.ndarray, valid: np.ndarray) -> SceneGraph:
+    pos = np.argwhere(valid).astype(np.float32, order="C")
+    x[:, -2:] = pos / valid.shape
     return SceneGraph(
         x=torch.from_numpy(x),
         pos=torch.from_numpy(pos),
-        valid=torch.tensor(scene.valid.ravel()),
+        valid=torch.tensor(valid.ravel()),
         assignment=torch.arange(len(x)),
-        image_size=torch.tensor([scene.valid.shape]),
-    ).to(device)
+        image_size=torch.tensor([valid.shape]),
+    )
 
 
 def similar_edges(x: Tensor, edge_index: Tensor, quantile: float) -> Tensor:

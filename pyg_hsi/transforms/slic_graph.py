@@ -8,14 +8,14 @@ import scipy.ndimage
 import skimage.segmentation
 import torch
 
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.scene import as_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.transforms.regions import region_graph
 from pyg_hsi.transforms.scene_graph import SceneGraph, read_pixels
-from pyg_hsi.transforms.spectral import SpectralStatistics
+from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 _COMPONENTS = 3
-_CLIP = 20  # spreads from the mean
+_CLIP = 6  # spreads from the mean
 
 
 @dataclass
@@ -45,32 +45,35 @@ class SLICGraph:
     def __call__(self, scene: Any) -> SceneGraph:
         """Build the graph of a ``Scene`` or a ``[height, width, bands]`` array."""
         scene = as_scene(scene)
-        return self.group(scene, read_pixels(scene, self.device))
+        pixels = read_pixels(scene, self.device)
+        if not scene.valid.any():
+            return region_graph(pixels, pixels.assignment, 1)
+        return self.group(pixels, unit_components(SpectralStatistics.of([scene])).read(scene))
 
-    def group(self, scene: Scene, pixels: SceneGraph) -> SceneGraph:
-        """Build the graph from the scene's pixels, where they have been read already."""
+    def group(self, pixels: SceneGraph, image: np.ndarray) -> SceneGraph:
+        """Group pixels by SLIC on ``image``, whose channels have a total variance of about 1."""
         if not (self.n_segments >= 1 and self.compactness > 0):
             raise InputError(f"n_segments and compactness must be positive; got {self}.")
-        labels = torch.from_numpy(self._segment(scene)).to(pixels.x.device)
-        return region_graph(pixels, labels, len(labels) // self.n_segments // 4, self.quantile)
-
-    def _segment(self, scene: Scene) -> np.ndarray:
-        valid = scene.valid
-        if not valid.any():
-            return np.empty(0, np.int64)
-        statistics = SpectralStatistics.of([scene])
-        image = statistics.pca(_COMPONENTS).read(scene)
-        image /= np.sqrt(statistics.covariance.trace()) or np.abs(image).max() or 1
-        image.clip(-_CLIP, _CLIP, out=image)
+        valid = pixels.mask().cpu().numpy()
+        image = image[..., :_COMPONENTS].clip(-_CLIP, _CLIP)
         if not valid.all():  # slic's own mask option takes time quadratic in the superpixels
             nearest = scipy.ndimage.distance_transform_edt(
                 ~valid, return_distances=False, return_indices=True
             )
             image = image[tuple(nearest)]
-        return skimage.segmentation.slic(
+        segments = skimage.segmentation.slic(
             image,
             n_segments=min(round(self.n_segments / valid.mean()), valid.size),
             compactness=self.compactness / (np.ptp(image) or 1),  # slic divides by the range
             convert2lab=False,
             enforce_connectivity=False,  # which would merge fragments whatever their spectra
-        )[valid]
+        )
+        labels = torch.from_numpy(segments[valid]).to(pixels.x.device)
+        return region_graph(pixels, labels, len(labels) // self.n_segments // 4, self.quantile)
+
+
+def unit_components(statistics: SpectralStatistics, count: float = _COMPONENTS) -> Projection:
+    """The leading principal components, scaled together to a total variance of 1."""
+    pca = statistics.pca(count)
+    spread = np.sqrt(np.trace(pca.matrix.T @ statistics.covariance @ pca.matrix).clip(0))
+    return Projection(pca.mean, pca.matrix / np.float32(spread or np.abs(pca.mean).max() or 1))

@@ -34,12 +34,11 @@ def brute_force_regions(cube, valid, labels, min_size):
     regions = join(pixels, lambda a, b: labels[min(a)] == labels[min(b)] and touch(a, b))
     while True:
         unions = []
-        for i, region in enumerate(regions):
-            larger = [r for j, r in enumerate(regions) if (len(r), -j) > (len(region), -i)]
-            larger = [other for other in larger if touch(region, other)]
-            if len(region) < min_size and larger:
-                distances = [np.linalg.norm(mean(other) - mean(region)) for other in larger]
-                unions.append(region | larger[np.argmin(distances)])
+        for region in regions:
+            near = [other for other in regions if other != region and touch(region, other)]
+            if len(region) < min_size and near:
+                distances = [np.linalg.norm(mean(other) - mean(region)) for other in near]
+                unions.append(region | near[np.argmin(distances)])
         if not unions:
             return regions
         regions = join(regions + unions, lambda a, b: bool(a & b))
@@ -95,7 +94,7 @@ def test_slic_follows_the_fields_at_any_range_despite_a_wild_pixel(fields, scale
     cube = cube * scale + offset
     cube[5, 5] = -1e6 * scale
     node_map = SLICGraph(12)(cube).node_map().numpy()
-    assert 6 <= node_map.max() < 24
+    assert 6 <= node_map.max() + 1 <= 24
     assert all(len(np.unique(codes[node_map == node])) == 1 for node in np.unique(node_map))
 
 

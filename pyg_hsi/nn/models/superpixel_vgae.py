@@ -20,6 +20,12 @@ class _Encoder(torch.nn.Module):
         self.hidden = GCNConv(in_channels, hidden_channels)
         self.latent = VariationalGraphConv(hidden_channels, out_channels)
 
+    def reset_parameters(self) -> None:
+        self.hidden.reset_parameters()
+        self.latent.reset_parameters()
+        # Noise of unit variance in every dimension would saturate the decoder from the start.
+        torch.nn.init.constant_(self.latent.lin_logstd.bias, -2)
+
     def forward(
         self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
@@ -61,7 +67,8 @@ class SuperpixelVGAE(VGAE):
         """
         edge_index, _ = plain_edges(edge_index)
         probability = edge_logits(z, edge_index).sigmoid()
-        return balanced_error(z, probability, torch.ones_like(probability), batch)
+        on_edges, off_edges = balanced_error(z, probability, torch.ones_like(probability), batch)
+        return on_edges + off_edges
 
     def recon_loss(
         self,
@@ -91,8 +98,10 @@ def edge_logits(z: Tensor, edge_index: Tensor) -> Tensor:
     return (z.index_select(0, edge_index[0]) * z.index_select(0, edge_index[1])).sum(dim=1)
 
 
-def balanced_error(z: Tensor, probability: Tensor, kept: Tensor, batch: Tensor | None) -> Tensor:
-    """``SuperpixelVGAE.adjacency_loss`` for the edges at which ``kept`` is 1 rather than 0.
+def balanced_error(
+    z: Tensor, probability: Tensor, kept: Tensor, batch: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The two means of ``adjacency_loss``, for the edges at which ``kept`` is 1 rather than 0.
 
     ``probability`` is the decoder's output at the same edges. No shape depends on ``kept``, so
     several subgraphs can be scored at once under ``torch.vmap``.
@@ -111,7 +120,7 @@ def balanced_error(z: Tensor, probability: Tensor, kept: Tensor, batch: Tensor |
     non_edges = (sizes * (sizes - 1)).sum() - edges
     on_edges = (kept * (1 - probability).square()).sum() / edges.clamp(min=1)
     off_edges = (all_pairs - (kept * probability.square()).sum()) / non_edges.clamp(min=1)
-    return on_edges + off_edges
+    return on_edges, off_edges
 
 
 def _graphs(z: Tensor, batch: Tensor | None) -> Tensor:

@@ -1,0 +1,133 @@
+"""SAPC's structured anchor learning, on a matrix of pixels."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+import torch
+from scipy.sparse.csgraph import connected_components, laplacian
+
+from pyg_hsi.progress import track
+
+_NEIGHBORS = 5
+_ROUNDS = 15
+_STEPS = 30
+_RIDGE = 1e-9
+
+
+class Anchors(NamedTuple):
+    """What SAPC learns. A pixel ``x`` belongs to the centre nearest to ``x @ projection``."""
+
+    projection: np.ndarray
+    """``[bands, dimensions]``."""
+    centers: np.ndarray
+    """``[anchors, dimensions]``."""
+    components: np.ndarray
+    """Each anchor's connected component. There may be more or fewer than were asked for."""
+
+
+def learn_anchors(x: np.ndarray, anchors: np.ndarray, clusters: int, dimensions: int) -> Anchors:
+    """Fit a projection, the anchors and a graph among them that has ``clusters`` components.
+
+    Args:
+        x: ``[pixels, bands]``.
+        anchors: Where the anchors start, ``[anchors, bands]``.
+        clusters: The number of components to aim for.
+        dimensions: The most that the projection may have.
+    """
+    x, anchors = x.astype(np.float64), anchors.astype(np.float64)
+    alpha = len(anchors) / len(x)
+    gram = x.T @ x
+    whiten = _whitening(gram)
+    members = _membership(x, anchors)
+    for _ in track(range(_ROUNDS), "SAPC"):
+        cross = (members.T @ x).T @ anchors
+        residual = gram - cross - cross.T + (anchors.T * members.sum(0)) @ anchors
+        projection = whiten @ np.linalg.eigh(whiten.T @ residual @ whiten)[1][:, :dimensions]
+        projection /= np.linalg.norm(projection, axis=0)
+        centers = anchors @ projection
+        members = _membership(x @ projection, centers)
+        graph = structured_graph(centers, clusters, alpha)
+        # A slight pull to where it stands holds an anchor that no pixel chooses.
+        system = np.diag(members.sum(0) + _RIDGE) + 2 * alpha * laplacian(graph)
+        anchors = np.linalg.solve(system, members.T @ x + _RIDGE * anchors)
+    return Anchors(projection, centers, _components(graph)[1])
+
+
+def structured_graph(points: np.ndarray, clusters: int, alpha: float) -> np.ndarray:
+    """Reweight each point's nearest neighbours until the graph has ``clusters`` components."""
+    distances = _squared_distances(points, points)
+    distances.fill_diagonal_(torch.inf)
+    if len(points) <= max(2, clusters):
+        return np.zeros(distances.shape)
+    neighbors, weights, denominators = neighbor_weights(distances, min(_NEIGHBORS, len(points) - 2))
+    near = np.take_along_axis(distances.numpy(), neighbors, axis=1)
+    penalty = gamma = denominators.mean() / 2 or 1.0
+    graph = _symmetric(neighbors, weights)
+    embedding = _embedding(graph, clusters)
+    for _ in range(_STEPS):
+        apart = np.square(embedding[:, None] - embedding[neighbors]).sum(2)
+        graph = _symmetric(neighbors, onto_simplex(-(alpha * near + penalty * apart) / (2 * gamma)))
+        count = _components(graph)[0]
+        if count == clusters:
+            break
+        if count < clusters:
+            penalty, embedding = 2 * penalty, _embedding(graph, clusters)
+        else:
+            penalty /= 2
+    return graph
+
+
+def neighbor_weights(distances: torch.Tensor, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's ``k`` nearest columns, weights that sum to 1 and reach 0 at the next nearest,
+    and the weights' denominator."""
+    nearest, neighbors = (part.numpy() for part in distances.topk(k + 1, largest=False))
+    gaps = (nearest[:, -1:] - nearest[:, :-1]).astype(np.float64)
+    totals = gaps.sum(1, keepdims=True)
+    weights = np.divide(gaps, totals, out=np.full_like(gaps, 1 / k), where=totals > 0)
+    return neighbors[:, :k], weights, totals
+
+
+def onto_simplex(rows: np.ndarray) -> np.ndarray:
+    """The nearest rows that are non-negative and sum to 1."""
+    rows = rows - rows.max(1, keepdims=True)
+    levels = (np.sort(rows)[:, ::-1].cumsum(1) - 1) / np.arange(1, rows.shape[1] + 1)
+    return (rows - levels.max(1, keepdims=True)).clip(0)
+
+
+def _membership(x: np.ndarray, anchors: np.ndarray) -> scipy.sparse.csr_array:
+    if len(anchors) == 1:
+        return scipy.sparse.csr_array(np.ones((len(x), 1)))
+    k = min(_NEIGHBORS, len(anchors) - 1)
+    neighbors, weights, _ = neighbor_weights(_squared_distances(x, anchors), k)
+    starts = np.arange(len(x) + 1) * k
+    return scipy.sparse.csr_array(
+        (weights.ravel(), neighbors.ravel(), starts), (len(x), len(anchors))
+    )
+
+
+def _squared_distances(x: np.ndarray, y: np.ndarray) -> torch.Tensor:
+    a, b = (torch.from_numpy(points - y.mean(0)) for points in (x, y))
+    return torch.addmm(b.square().sum(1), a, b.t(), alpha=-2).add_(a.square().sum(1, True))
+
+
+def _whitening(gram: np.ndarray) -> np.ndarray:
+    """A basis of the data's span in which ``gram``, with a small ridge, is the identity."""
+    values, axes = np.linalg.eigh(gram)
+    kept = values >= 1e-12 * values[-1]
+    return axes[:, kept] / np.sqrt(values[kept] + (_RIDGE * values[-1] or 1))
+
+
+def _symmetric(neighbors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    graph = np.zeros((len(neighbors), len(neighbors)))
+    np.put_along_axis(graph, neighbors, weights, axis=1)
+    return (graph + graph.T) / 2
+
+
+def _embedding(graph: np.ndarray, clusters: int) -> np.ndarray:
+    return scipy.linalg.eigh(laplacian(graph), subset_by_index=(0, clusters - 1))[1]
+
+
+def _components(graph: np.ndarray) -> tuple[int, np.ndarray]:
+    return connected_components(scipy.sparse.csr_array(graph > 0), directed=False)

@@ -1,0 +1,71 @@
+"""What JSRL knows of each pixel and each region, and its last step."""
+
+import dataclasses
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor
+from torch_geometric.data import Batch
+
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.estimators.partition import exactly
+from pyg_hsi.transforms.pixel_graph import PixelGraph
+from pyg_hsi.transforms.scene_graph import image_pixels
+from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
+
+_VARIANCE = 0.99
+_MOST_COMPONENTS = 32
+_EMBEDDING_WEIGHT = 0.3
+
+
+def components(statistics: SpectralStatistics) -> Projection:
+    """Eq. 2: the principal components that hold 99% of the standardised bands' variance."""
+    scale = statistics.standardise().matrix.astype(np.float64)
+    covariance = statistics.covariance * np.outer(scale, scale)
+    pca = dataclasses.replace(statistics, mean=0 * scale, covariance=covariance).pca(_VARIANCE)
+    matrix = scale[:, None] * pca.matrix[:, :_MOST_COMPONENTS]
+    return Projection(statistics.mean.astype(np.float32), matrix.astype(np.float32))
+
+
+def pixel_graph(
+    scenes: list[Scene], statistics: SpectralStatistics, quantile: float, device: torch.device
+) -> Batch:
+    """Eqs. 4 to 6 on the principal components, with every feature then scaled to variance 1."""
+    pca, transform = components(statistics), PixelGraph(quantile=quantile)
+    graphs = [transform.connect(image_pixels(pca.read(s), s.valid).to(device)) for s in scenes]
+    graph = Batch.from_data_list(graphs)
+    if len(scenes) > 1:
+        graph.x[:, -2:] = 0  # a place in one scene says nothing about another
+    graph.x -= graph.x.mean(dim=0)
+    graph.x /= graph.x.std(dim=0).clamp(min=1e-6)
+    return graph
+
+
+def region_descriptors(
+    regions: Batch, statistics: SpectralStatistics, spatial_weight: float
+) -> Tensor:
+    """Eq. 10, normalised: principal components with a spread of 1, then weighted coordinates."""
+    spectra = regions.x.new_tensor(components(statistics)(regions.x[:, :-2].cpu().numpy()))
+    weight = spatial_weight if regions.num_graphs == 1 else 0
+    place = weight * _unit_spread(regions.x[:, -2:], regions.area)
+    return torch.cat([_unit_spread(spectra, regions.area), place], dim=1)
+
+
+def fuse_and_cluster(
+    descriptors: Tensor, embedding: Tensor | None, area: Tensor, clusters: int, seed: int
+) -> np.ndarray:
+    """Eq. 15, then k-means weighted by area: each region's cluster, from 0."""
+    if embedding is not None:
+        embedding = _EMBEDDING_WEIGHT * _unit_spread(embedding, area)
+        descriptors = torch.cat([embedding, descriptors], dim=1)
+    x = descriptors.cpu().double().numpy()
+    kmeans = KMeans(clusters, n_init=20, random_state=seed)
+    return exactly(clusters, kmeans.fit_predict(x, sample_weight=area.cpu().numpy()), x)
+
+
+def _unit_spread(x: Tensor, area: Tensor) -> Tensor:
+    """Centre the rows and scale them to a mean squared length of 1, both weighted by area."""
+    share = (area / area.sum()).to(x.dtype)
+    x = x - share @ x
+    return x / (share @ x.square()).sum().sqrt().clamp(min=1e-6)

@@ -1,0 +1,94 @@
+"""JSRL's first stage: a residual GAT learns pseudo-labels and then revises them."""
+
+from collections.abc import Iterator
+from itertools import repeat
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch_geometric.data import Data
+from torch_geometric.utils import cumsum, scatter
+
+from pyg_hsi.progress import track
+
+_TILE = 12
+_PIXELS_PER_STEP = 2304
+_WARM_UP = 0.75
+_LEAST_SHARE = 0.25
+
+
+def self_train(
+    network: torch.nn.Module, graph: Data, labels: Tensor, epochs: int = 200, lr: float = 1e-3
+) -> Tensor:
+    """Train ``network`` on pseudo-labels (eq. 8) and give them back as it revises them (eq. 9).
+
+    Each epoch is one step on random tiles. The revisions start after three quarters of the steps,
+    and the last one covers every pixel.
+
+    Args:
+        network: Gives one row of logits per node from ``x`` and ``edge_index``.
+        graph: A ``PixelGraph``, or a ``Batch`` of them.
+        labels: Each pixel's pseudo-label, from 0.
+        epochs: The number of steps.
+        lr: Adam's learning rate.
+    """
+    labels = labels.clone()
+    counts = labels.bincount()
+    least = (counts * _LEAST_SHARE).ceil()
+    optimizer = torch.optim.Adam(network.parameters(), lr, fused=True)
+    network.train()
+    for epoch, (nodes, edge_index) in zip(track(range(epochs), "GAT"), tile_samples(graph)):
+        logits = network(graph.x[nodes], edge_index)
+        optimizer.zero_grad()
+        cross_entropy(logits, labels[nodes]).backward()
+        optimizer.step()
+        if epoch >= _WARM_UP * epochs:
+            labels[nodes] = revise(labels[nodes], logits.detach(), counts, least)
+    with torch.no_grad():
+        return revise(labels, network.eval()(graph.x, graph.edge_index), counts, least)
+
+
+def revise(labels: Tensor, logits: Tensor, counts: Tensor, least: Tensor) -> Tensor:
+    """Move each pixel to its most likely cluster, and update the clusters' ``counts`` in place.
+
+    A cluster that would be left with fewer than ``least`` pixels loses none.
+    """
+    proposed = logits[:, : len(counts)].argmax(dim=1)
+    leaving = scatter((proposed != labels).long(), labels, dim_size=len(counts))
+    revised = torch.where((counts - leaving >= least)[labels], proposed, labels)
+    counts.index_add_(0, revised, torch.ones_like(labels))
+    counts.index_add_(0, labels, -torch.ones_like(labels))
+    return revised
+
+
+def tile_samples(graph: Data) -> Iterator[tuple[Tensor, Tensor]]:
+    """Endless random sets of square tiles, as their nodes and the renumbered edges among them.
+
+    A graph no larger than one such set is given whole. Its edges must be sorted by target.
+    """
+    count, (source, target) = graph.num_nodes, graph.edge_index
+    everything = torch.arange(count, device=source.device)
+    if count <= _PIXELS_PER_STEP:
+        yield from repeat((everything, graph.edge_index))
+    tiles = _tiles(graph)
+    starts = cumsum(target.bincount(minlength=count))
+    place = torch.full_like(everything, -1)
+    per_step = -(-_PIXELS_PER_STEP * len(tiles) // count)
+    while True:
+        for chosen in torch.randperm(len(tiles)).tensor_split(max(1, len(tiles) // per_step)):
+            nodes = torch.cat([tiles[tile] for tile in chosen.tolist()])
+            degrees = starts[nodes + 1] - starts[nodes]
+            ends = torch.repeat_interleave(degrees)
+            shift = starts[nodes] - cumsum(degrees)[:-1]
+            edges = torch.arange(len(ends), device=ends.device) + shift[ends]
+            place[nodes] = everything[: len(nodes)]
+            edge_index = torch.stack([place[source[edges]], ends])
+            place[nodes] = -1
+            yield nodes, edge_index[:, edge_index[0] >= 0]
+
+
+def _tiles(graph: Data) -> tuple[Tensor, ...]:
+    row, column = (graph.pos.long() // _TILE).t()
+    scene = 0 if graph.batch is None else graph.batch
+    keys, order = ((scene * (row.max() + 1) + row) * (column.max() + 1) + column).sort(stable=True)
+    return order.split(keys.unique_consecutive(return_counts=True)[1].tolist())
