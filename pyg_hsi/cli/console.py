@@ -9,13 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tqdm import tqdm
-
 from pyg_hsi.evaluation.tables import one_line
 
 
+def say(message: str) -> None:
+    """Print one line on standard error, over any progress bar."""
+    erase = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(erase + one_line(message), file=sys.stderr, flush=True)
+
+
 class _Notes(logging.Handler):
-    """Prints each different message once, above any progress bar."""
+    """Prints each different message once."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,10 +27,10 @@ class _Notes(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         kind = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
-        message = kind + one_line(record.getMessage())
+        message = kind + record.getMessage()
         if message not in self._said:
             self._said.add(message)
-            tqdm.write(message, sys.stderr)
+            say(message)
 
 
 @contextmanager

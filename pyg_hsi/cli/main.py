@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
 
+from pyg_hsi.cli.console import notes, say, stop_on_signals
 from pyg_hsi.cli.parser import UsageError, build_parser
 from pyg_hsi.errors import InputError
 
@@ -40,7 +41,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: Namespace) -> int:
     from pyg_hsi.cli import commands
-    from pyg_hsi.cli.console import notes, stop_on_signals
     from pyg_hsi.estimators.parallel import process_group, ranks
     from pyg_hsi.progress import show_progress
 
@@ -61,5 +61,5 @@ def _run(args: Namespace) -> int:
 
 def _fail(message: str, status: int = 1) -> int:
     rank = f" (rank {os.environ['RANK']})" if "RANK" in os.environ else ""
-    print(f"pyg-hsi{rank}: {message}", file=sys.stderr)
+    say(f"pyg-hsi{rank}: {message}")
     return status

@@ -57,6 +57,8 @@ class Report:
             lines.append(f"Model: {one_line(_in_words(choices))}.")
         if self.holdout and (self.holdout.train or self.holdout.test):
             lines.append(str(self.holdout))
+        elif self.scores:
+            lines.append("No split: every label given is scored, even if it trained the model.")
         if self.calibration_error is not None:
             lines.append(f"Calibration error {percent(self.calibration_error)}%")
         if self.scores:

@@ -1,7 +1,9 @@
 """One model, trained and scored on one split, and its record on disk."""
 
 import json
+import logging
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,8 @@ from pyg_hsi.evaluation.metrics import Scores, evaluate
 from pyg_hsi.evaluation.recipes import Recipe
 from pyg_hsi.plot.features import sample_features
 from pyg_hsi.plot.preview import thin
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Run:
             classes = holdout.train[0].classes
         labels = [holdout.test[place] for place in tested]
         scores = evaluate(maps, labels, clusters=recipe.clusters, classes=classes)
-        size = {"parameters": count_parameters(model), "flops": count_flops(model)}
+        size = {"parameters": count_parameters(model), "flops": _if_possible(count_flops, model)}
         record = {
             "model": recipe.name,
             "seed": seed,
@@ -54,8 +58,8 @@ class Run:
             "costs": size | watch.seconds | memory,
         }
         arrays = {"map": thin(maps[0])}
-        if hasattr(model, "embed"):
-            features = sample_features(model, scenes[tested[0]], labels[0])
+        shown = scenes[tested[0]], labels[0]
+        if hasattr(model, "embed") and (features := _if_possible(sample_features, model, *shown)):
             arrays |= {"features": features.values, "index": features.index}
         return cls(plain(record), arrays)
 
@@ -78,3 +82,12 @@ class Run:
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             return None
         return run if isinstance(record, dict) and {"scores", "costs"} <= record.keys() else None
+
+
+def _if_possible(probe: Callable[..., Any], model: Any, *arguments: Any) -> Any:
+    """A user's network may not bear being looked into, which must not cost a finished run."""
+    try:
+        return probe(model, *arguments)
+    except Exception as error:
+        logger.warning("Could not %s: %s", probe.__name__.replace("_", " "), error)
+        return None

@@ -56,15 +56,20 @@ def paint(codes: Any, classes: ClassTable) -> np.ndarray:
 
 
 def paint_labels(labels: Any, under: np.ndarray | None = None) -> np.ndarray:
-    """Labels as an RGB image, on black or on ``under``. No lone label is lost in thinning."""
+    """Labels as an RGB image, on black or on ``under``. Scattered points are drawn larger."""
     labels = as_labels(labels)
     step = preview_step(labels.shape)
     index = thin(labels.index)
-    if step > 1:
+    if step > 1:  # thinning alone would lose most lone labels
         largest = labels.index
         for axis, size in enumerate(labels.shape):
             largest = np.maximum.reduceat(largest, range(0, size, step), axis)
         index = np.where(index >= 0, index, largest)
+    labelled = index >= 0
+    if (labelled[1:] & labelled[:-1]).sum() < labelled.sum() / 4 and labelled.mean() < 0.01:
+        from scipy.ndimage import maximum_filter
+
+        index = np.where(labelled, index, maximum_filter(index, 2 * (max(index.shape) // 150) + 1))
     image = np.array([*labels.classes.colours, (0, 0, 0)], np.uint8)[index]
     return image if under is None else np.where(index[..., None] >= 0, image, under)
 

@@ -61,11 +61,12 @@ def _draw_spectra(axes: Axes, scene: Scene, labels: Labels) -> None:
     spectra[:, scene.good_bands] = mean_spectra(scene, labels)
     x = np.arange(1, scene.bands + 1) if scene.wavelengths is None else scene.wavelengths
     order = np.argsort(x, kind="stable")
-    marker = "o" if scene.bands < 16 else ""
+    x, spectra, marker = x[order].astype(float), spectra[:, order], "o"
+    if scene.bands >= 16:
+        gaps = np.flatnonzero(np.diff(x) > 8 * np.median(np.diff(x))) + 1
+        x, spectra, marker = np.insert(x, gaps, np.nan), np.insert(spectra, gaps, np.nan, 1), ""
     outline = [withStroke(linewidth=2, foreground="0.45")]  # pale classes would vanish on white
     for spectrum, colour in zip(spectra, colours(labels.classes)):
-        axes.plot(
-            x[order], spectrum[order], color=colour, lw=1.4, marker=marker, path_effects=outline
-        )
+        axes.plot(x, spectrum, color=colour, lw=1.4, marker=marker, path_effects=outline)
     axes.set_xlabel("Band" if scene.wavelengths is None else "Wavelength (nm)")
     axes.set_title("Mean spectra", fontsize=11, y=1)

@@ -56,11 +56,11 @@ def scene_facts(scene: Scene, labels: Labels | None = None) -> dict[str, Any]:
 
 def note_losses(scene: Scene) -> None:
     """Say which bands and how many pixels are left out, if any."""
-    losses = [f"bands {_dropped(scene_facts(scene))}"] if scene.dropped_bands else []
+    if scene.dropped_bands:
+        logger.info("Left out bands %s.", _dropped(scene_facts(scene)))
     if invalid := scene.valid.size - scene.valid.sum():
-        losses.append(f"{invalid:,} invalid or masked pixels of {scene.valid.size:,}")
-    if losses:
-        logger.info("%s: left out %s.", scene.name, " and ".join(losses))
+        share = f"{invalid:,} of the {scene.valid.size:,}"
+        logger.info("Left out %s pixels of %s as invalid or masked.", share, scene.name)
 
 
 def format_facts(facts: dict[str, Any]) -> str:

@@ -74,6 +74,8 @@ def cluster(
             settings = {**(settings or {}), "n_clusters": n_clusters}
             report.model = _build(Recipe.of(model, True), True, settings, seed, device, outputs)
         with report.watch.stage("read"):
+            if hasattr(report.model, "check_memory"):  # needs only headers; reading needs the cubes
+                report.model.check_memory([source.open(entry) for entry in source.entries])
             scenes, labels = source.read()
         return _fit_and_map(report, source, outputs, scenes, Holdout.for_scoring(scenes, labels))
 

@@ -1,10 +1,12 @@
 """The picture of a job: for each scene its false colour, its labels and its map."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from pyg_hsi.data.classes import merge_classes
+from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.evaluation.metrics import ClusterScores
 from pyg_hsi.evaluation.report import Report
@@ -31,10 +33,8 @@ def plot_overview(report: Report, shown: Sequence[tuple[int, str, Scene, np.ndar
     panels = []
     for place, name, scene, codes in shown:
         panels.append(Panel(name or "False colour", false_colour(scene)))
-        image = None
-        for each in sets:
-            image = paint_labels(each[place].with_classes(labelled), image)
-        if image is not None:
-            panels.append(Panel("Labels", image))
+        if sets:
+            index = reduce(np.maximum, (each[place].with_classes(labelled).index for each in sets))
+            panels.append(Panel("Labels", paint_labels(Labels(index, labelled))))
         panels.append(Panel(title, paint(codes, mapped)))
     return plot_panels(panels, legends, len(panels) // len(shown))

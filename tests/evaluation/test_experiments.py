@@ -32,7 +32,8 @@ class Majority:
 
 
 @pytest.fixture
-def noisy(fields):
+def noisy(fields, monkeypatch):
+    monkeypatch.setattr("gc.collect", lambda: 0)  # most of a tiny run's time
     cube, codes = fields
     FITS.clear()
     return cube + np.random.default_rng(1).normal(0, 1500, cube.shape), codes

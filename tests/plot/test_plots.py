@@ -62,7 +62,7 @@ def test_false_colour_takes_bands_by_wavelength_and_thins_across_windows(monkeyp
 def test_a_lone_label_survives_thinning():
     codes = np.zeros((2000, 10), int)
     codes[1001, 4] = 7
-    assert np.argwhere(paint_labels(codes).any(-1)).tolist() == [[333, 1]]
+    assert np.argwhere(paint_labels(codes).any(-1))[:, 0].mean() == 1001 // 3
 
 
 def test_mean_spectra_leave_out_invalid_pixels(fields):
