@@ -23,9 +23,14 @@ def show_progress(shown: bool = True) -> Iterator[None]:
         _shown.reset(token)
 
 
+def is_shown() -> bool:
+    """Whether bars are on."""
+    return _shown.get()
+
+
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """Iterate over ``items``, with a bar if bars are on and the loop outlasts half a second."""
-    if not _shown.get():
+    if not is_shown():
         return items
     interval = 0.1 if sys.stderr.isatty() else 10  # a log file keeps every redraw
     return tqdm(items, description, total, leave=False, delay=0.5, mininterval=interval)

@@ -1,5 +1,6 @@
 from .label_region_graph import LabelRegionGraph as LabelRegionGraph
 from .pixel_graph import PixelGraph as PixelGraph
+from .scene_graph import SceneGraph as SceneGraph
 from .slic_graph import SLICGraph as SLICGraph
 from .spectral import Projection as Projection
 from .spectral import SpectralStatistics as SpectralStatistics

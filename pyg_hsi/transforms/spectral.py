@@ -77,10 +77,12 @@ class SpectralStatistics:
         """Give every band mean 0 and variance 1."""
         return self._projection(1 / np.sqrt(self.covariance.diagonal() + self._floor))
 
-    def pca(self, components: float, whiten: bool = False) -> Projection:
+    def pca(self, components: float, whiten: bool = False, standardise: bool = False) -> Projection:
         """The leading principal components: a count of them, or a share of the variance below 1."""
-        variances, axes = np.linalg.eigh(self.covariance)
-        variances, axes = variances[::-1].clip(0) + self._floor, axes[:, ::-1]
+        gain = self.standardise().matrix.astype(float) if standardise else np.ones(len(self.mean))
+        variances, axes = np.linalg.eigh(gain[:, None] * self.covariance * gain)
+        variances = variances[::-1].clip(0) + self._floor * gain.min() ** 2
+        axes = gain[:, None] * axes[:, ::-1]
         if components < 1:
             components = int(np.searchsorted(variances.cumsum(), components * variances.sum())) + 1
         axes = axes / np.sqrt(variances) if whiten else axes

@@ -1,0 +1,1 @@
+"""The whole-scene model: features diffused over one graph of all pixels."""

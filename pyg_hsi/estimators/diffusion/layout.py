@@ -1,0 +1,92 @@
+"""How the training labels lie on the ground, which decides how they can validate a model."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from pyg_hsi.data.labels import Labels
+
+_MOST_LABELS = 100_000
+_SCENE_GAP = 1e6  # scenes are laid in a row, this many pixels apart
+
+
+class Layout(NamedTuple):
+    """The training pixels, in an order whose every beginning is a sample of all the classes."""
+
+    scenes: np.ndarray
+    pixels: np.ndarray
+    """Row and column."""
+    targets: np.ndarray
+    regions: np.ndarray
+    solid: bool
+    """Whether the labels are polygons, whose pixels say little more than one of them does."""
+
+    @classmethod
+    def of(cls, labels: list[Labels], rng: np.random.Generator) -> "Layout":
+        scenes = np.repeat(np.arange(len(labels)), [one.labelled.sum() for one in labels])
+        pixels = np.concatenate([np.argwhere(one.labelled) for one in labels])
+        targets = np.concatenate([one.index[one.labelled] for one in labels]).astype(int)
+        regions = np.concatenate([one.regions() for one in labels]).astype(int)
+        _, regions, sizes = np.unique(
+            regions * len(labels) + scenes, return_inverse=True, return_counts=True
+        )
+        # A dense random draw forms large regions too, but full of holes.
+        solid = np.median(sizes[regions]) >= 4 and sum(map(_holes, labels)) < 0.08 * len(targets)
+        if not solid:
+            regions = np.arange(len(targets))
+        order = _stratified_order(targets, rng)[:_MOST_LABELS]
+        return cls(scenes[order], pixels[order], targets[order], regions[order], bool(solid))
+
+    def spacing(self) -> float:
+        """The distance within which nearly every label has another."""
+        distances = KDTree(self._places).query(self._places, k=2)[0][:, 1]
+        distances = distances[distances < _SCENE_GAP / 2]
+        return max(float(np.quantile(distances, 0.95)), 2.0) if len(distances) else 2.0
+
+    def halves(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Four pairs of training and test places among the first ``count`` labels.
+
+        Each class is cut in two along its length and then its breadth, between regions where it
+        has several, and each half is tested from the other.
+        """
+        places, targets, regions = self._places[:count], self.targets[:count], self.regions[:count]
+        sides = np.full((2, len(targets)), -1)
+        for target in np.flatnonzero(np.bincount(targets) > 1):
+            members = np.flatnonzero(targets == target)
+            centred = places[members] - places[members].mean(0)
+            for side, axis in zip(sides, np.linalg.eigh(centred.T @ centred)[1].T):
+                side[members] = _cut(centred @ axis, regions[members])
+        return [(np.flatnonzero(s != k), np.flatnonzero(s == k)) for s in sides for k in (0, 1)]
+
+    @property
+    def _places(self) -> np.ndarray:
+        return self.pixels + np.outer(self.scenes, [0, _SCENE_GAP])
+
+
+def _cut(along: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """0 or 1 for the two halves of a class, or -1 if it has no extent along this axis."""
+    _, regions, sizes = np.unique(regions, return_inverse=True, return_counts=True)
+    if sizes.max() < 0.8 * len(regions):
+        along = (np.bincount(regions, along) / sizes)[regions]
+    cuts, before = np.unique(np.sort(along), return_index=True)
+    if len(cuts) == 1:
+        return np.full(len(along), -1)
+    return along >= cuts[1 + np.abs(before[1:] - len(along) / 2).argmin()]
+
+
+def _holes(labels: Labels) -> int:
+    """How many unlabelled pixels lie between two of one class."""
+    holes = np.zeros(labels.shape, bool)
+    for index, found in ((labels.index, holes), (labels.index.T, holes.T)):
+        found[1:-1] |= (index[:-2] == index[2:]) & (index[2:] >= 0)
+    return int((holes & ~labels.labelled).sum())
+
+
+def _stratified_order(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random order that draws on each class by the square root of its size."""
+    order = rng.permutation(len(targets))
+    order = order[np.argsort(targets[order], kind="stable")]
+    sizes, ordered = np.bincount(targets), targets[order]
+    rank = np.arange(len(order)) - (sizes.cumsum() - sizes)[ordered]
+    return order[np.argsort(rank / np.sqrt(sizes[ordered]), kind="stable")]
