@@ -43,7 +43,7 @@ def as_batch(patches: Tensor, y: Tensor) -> Batch:
     """``[patches, size, size, channels]`` spectra as a ``Batch`` that can be split again."""
     count, size = patches.shape[:2]
     template = _empty_batch(count, size, patches.device)
-    batch = copy.copy(template).apply(torch.clone)  # its user may change it in place
+    batch = copy.copy(template).apply(torch._lazy_clone)  # copied only if its user writes to it
     batch.x, batch.y = patches.flatten(0, 2), y
     return batch
 

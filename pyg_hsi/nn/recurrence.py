@@ -45,36 +45,28 @@ def _run(
     the new state's recurrent part.
     """
     of_input, of_state, bias = _by_gate(*weights)
-    gates, states = x.new_empty(block, 4, *state.shape), state.repeat(block, 1, 1)
+    batch, width = state.shape
+    gates, states = x.new_empty(block, batch, 4, width), state.repeat(block, 1, 1)
     # Making a view takes as long as a small operation, so each is made once.
     views = [
-        (
-            gate,
-            gate[:3],
-            gate[1:],
-            gate[1:3],
-            *gate,
-            states[n - 1].expand(3, -1, -1),
-            states[n - 1],
-            states[n],
-        )
-        for n, gate in enumerate(gates)
+        (gate[:, 1:].flatten(1), gate[:, 1:3], *gate.unbind(1), states[step - 1], states[step])
+        for step, gate in enumerate(gates)
     ]
-    minus_one = state.new_tensor(-1)
-    for step, inputs in enumerate(x[:, None].expand(-1, 3, -1, -1).unbind()):
-        gate, first, last, middle, new, reset, update, recurrent, thrice, old, out = views[
-            step % block
-        ]
-        gate.copy_(bias)
-        first.baddbmm_(inputs, of_input)
-        last.baddbmm_(thrice, of_state)
-        middle.sigmoid_()
-        torch.add(minus_one, new.addcmul_(reset, recurrent).sigmoid_(), alpha=2, out=new)
-        torch.lerp(new, old, update, out=out)
-        if (step + 1) % block == 0:
-            yield gates, states
-    if rest := len(x) % block:
-        yield gates[:rest], states[:rest]
+    minus_one, rows = state.new_tensor(-1), gates.view(block * batch, -1)
+    from_input = rows[:, :-width]
+    for inputs in x.flatten(0, 1).split(block * batch):
+        if len(inputs) < len(rows):
+            steps = len(inputs) // batch
+            gates, states, views = gates[:steps], states[:steps], views[:steps]
+            from_input = from_input[: len(inputs)]
+        rows.copy_(bias)
+        from_input.addmm_(inputs, of_input)
+        for from_state, both, new, reset, update, recurrent, old, out in views:
+            from_state.addmm_(old, of_state)
+            both.sigmoid_()
+            torch.add(minus_one, new.addcmul_(reset, recurrent).sigmoid_(), alpha=2, out=new)
+            torch.lerp(new, old, update, out=out)
+        yield gates, states
 
 
 def _by_gate(
@@ -83,27 +75,25 @@ def _by_gate(
     """The input's weights for the first three gates, the state's for the last three, and biases."""
     width = state_weight.size(1)
     # tanh(a) = 2 sigmoid(2a) - 1 takes a third of the time; the weights take the inner 2.
-    scale = state_weight.new_tensor([1, 1, 2])[:, None, None]
-    of_input = (input_weight.unflatten(0, (3, width)).mT * scale).roll(1, 0).contiguous()
-    of_state = (state_weight.unflatten(0, (3, width)).mT * scale).contiguous()
-    bias = F.pad((input_bias.view(3, 1, width) * scale).roll(1, 0), (0, 0, 0, 0, 0, 1))
-    bias[1:] += state_bias.view(3, 1, width) * scale
-    return of_input, of_state, bias
+    scale = state_weight.new_tensor([1, 1, 2]).repeat_interleave(width)
+    of_input = (input_weight.T * scale).roll(width, 1).contiguous()
+    bias = F.pad((input_bias * scale).roll(width), (0, width))
+    bias[width:] += state_bias * scale
+    return of_input, (state_weight.T * scale).contiguous(), bias
 
 
 def _derivatives(gates: Tensor, states: Tensor) -> Tensor:
     """Each state's derivatives by its four gates before activation, and by the state before it."""
-    new, reset, update, doubled_recurrent = gates.unbind(1)
+    new, reset, update, doubled_recurrent = gates.unbind(2)
     out = gates.new_empty(len(gates), 5, *states.shape[1:])
     by_new, by_reset, by_update, by_recurrent, by_state = out.unbind(1)
     by_state.copy_(update)
-    renewed = update.neg_().add_(1)
+    renewed = 1 - by_state
     torch.ops.aten.tanh_backward(renewed, new, grad_input=by_new)
     torch.sub(states, new, out=by_update).mul_(renewed)
     torch.mul(by_new, reset, out=by_recurrent)
-    torch.ops.aten.sigmoid_backward(
-        doubled_recurrent.mul_(by_new).mul_(0.5), reset, grad_input=by_reset
-    )
+    scratch = torch.mul(doubled_recurrent, by_new, out=renewed).mul_(0.5)
+    torch.ops.aten.sigmoid_backward(scratch, reset, grad_input=by_reset)
     return out
 
 
