@@ -1,6 +1,7 @@
 """Read scenes, labels and models, wherever they come from."""
 
 import inspect
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder, read_list, scene_name
 from pyg_hsi.io.scenes import make_scene
 from pyg_hsi.progress import track
+
+logger = logging.getLogger(__name__)
 
 
 def read_scene(
@@ -133,14 +136,14 @@ def read_labelled(
             f"{source} gives no labels for {unlabelled[0]}. Add them, or remove its row."
         )
     public = find_public(entries[0].labels) if entries[0].labels else None
+    options: dict[str, Any] = {"drop_bands": drop_bands, "nodata": nodata, "scale": scale}
     scenes = []
     for entry in track(entries, "Opening scenes"):
         grid = label_grid(Path(entry.labels), field) if entry.labels and not public else None
-        options = {"drop_bands": drop_bands, "nodata": nodata, "scale": scale}
         options["mask"] = entry.mask if mask is None or mask_file else mask
         scenes.append(scene := _open_scene(entry.scene, key, band_axis, grid, options))
-        if not scene.valid.any():
-            raise InputError(f"{scene.name} has no valid pixels. Check its nodata and mask.")
+        if not scene.valid.any():  # which reads every value, and so finds any damage now
+            logger.warning("%s has no valid pixels. Check its nodata and mask.", scene.name)
     if unlabelled:
         return scenes, None
     if public:

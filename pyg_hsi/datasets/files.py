@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pyg_hsi.datasets.catalogue import BUNDLED, DataFile, Dataset
 from pyg_hsi.errors import InputError
-from pyg_hsi.progress import _shown
+from pyg_hsi.progress import is_shown
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def _download(file: DataFile, folder: Path) -> Path:
     failures = []
     for url in file.urls:
         logger.info("Downloading %s to %s.", url, folder)
-        downloader = pooch.HTTPDownloader(progressbar=_shown.get(), timeout=_TIMEOUT_S)
+        downloader = pooch.HTTPDownloader(progressbar=is_shown(), timeout=_TIMEOUT_S)
         try:
             return Path(pooch.retrieve(url, file.sha256, file.name, folder, None, downloader))
         except ValueError:

@@ -64,7 +64,7 @@ class PublicScene:
 def find_public(source: str | Path) -> PublicScene | None:
     """The public scene that ``source`` names, or whose provider's files that folder holds.
 
-    A file of that name comes first. So does a folder, unless the name is spelled as in the registry.
+    A file of that name comes first. So does a folder, unless spelled just as in the registry.
     """
     path = Path(source)
     if path.is_dir():

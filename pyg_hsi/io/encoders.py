@@ -14,7 +14,7 @@ from pyg_hsi.io.envi_georeference import georeference_lines
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, TABLE_TAG, format_table
 
 _TILE = 256
-_ENVI_SYNTAX = str.maketrans(",{}=", ";()-")
+_ENVI_SYNTAX = str.maketrans(",{}", ";()")
 
 
 def write_geotiff(
@@ -46,7 +46,7 @@ def write_geotiff(
 
 
 def write_png(path: Path, canvas: Canvas, classes: ClassTable | None) -> None:
-    """Codes up to 255 get a palette and larger ones 16 bits. Confidence runs from black to white."""
+    """Codes up to 255 get a palette and larger ones 16 bits. Confidence becomes 0 to 255."""
     from PIL import Image
 
     pixels = np.empty(canvas.shape, np.uint8 if classes is None else classes.dtype)

@@ -21,7 +21,10 @@ DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 1
 DATA_ENDINGS = (".img", ".dat", ".raw", ".bsq", ".bil", ".bip", ".bin")
 # Where rows, columns and bands lie among the stored axes.
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}
-_COMPANIONS = [".hdr", ".xml", ".sta", ".enp", ".ovr", ".aux", ".prj", ".txt", ".csv", ".json", ".log", ".png", ".jpg", ".roi"]
+_OTHER_FORMATS = {".hdr", ".xml", ".sta", ".enp", ".ovr", ".aux", ".prj", ".txt", ".csv", ".json"}
+_OTHER_FORMATS |= {".log", ".png", ".jpg", ".roi", ".gpkg", ".shp", ".shx", ".dbf", ".geojson"}
+# A cube converted to one of these keeps its name, and is not the header's data.
+_COPIES = {".tif", ".tiff", ".npy", ".npz", ".mat", ".h5", ".nc"}
 
 
 def header_candidates(data: Path) -> list[Path]:
@@ -59,7 +62,7 @@ def with_header(raster: Raster, header: Header) -> Raster:
     """Add what a header says about the bands and the classes."""
     bands = raster.cube.shape[2]
     # A one-band product often keeps the lists of the cube that it was made from.
-    found = _band_facts(header, bands) if bands > 1 else {"legend": _legend(header)}
+    found: dict[str, Any] = _band_facts(header, bands) if bands > 1 else {"legend": _legend(header)}
     if "data ignore value" in header:
         found["nodata"] = header.number("data ignore value")
     return replace(raster, files=(header.path, *raster.files), **found)
@@ -99,10 +102,10 @@ def _find_data(header: Path, size: int | None) -> Path:
     found = [path for path in usual if path.is_file()] or [
         path
         for path in sorted(header.parent.iterdir())
-        if path.stem == stem and path.suffix.lower() not in _COMPANIONS and path.is_file()
+        if path.stem == stem and path.is_file() and path.suffix.lower() not in _OTHER_FORMATS
     ]
-    if len(found) > 1:
-        found = [path for path in found if path.stat().st_size == size] or found
+    fitting = [path for path in found if size in (None, path.stat().st_size)]
+    found = fitting or [path for path in found if path.suffix.lower() not in _COPIES]
     if len(found) > 1:
         names = ", ".join(path.name for path in found)
         raise InputError(f"{header} could describe any of {names}. Give the data file instead.")

@@ -3,13 +3,12 @@
 import re
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.envi_header import Header, read_header
+from pyg_hsi.io.envi_header import Header, parse_header
 
 _KEYS = ("map info", "projection info", "coordinate system string")
 _ONE_PIXEL = "ENVI\nsamples = 1\nlines = 1\nbands = 1\ndata type = 1\ninterleave = bsq\n"
@@ -37,13 +36,15 @@ def georeference_lines(georeference: Georeference | None) -> str:
     """The header lines that place a grid."""
     if georeference is None:
         return ""
+    from rasterio.io import MemoryFile
+
     from pyg_hsi.io.gdal import open_dataset, placement
 
-    with TemporaryDirectory() as folder:
-        shape = {"width": 2, "height": 2, "count": 1, "dtype": "uint8"}
-        with open_dataset(Path(folder, "x"), "w", "ENVI", **shape, **placement(georeference)):
+    with MemoryFile(filename="x.hdr") as header:
+        data = header.name.removesuffix(".hdr")
+        with open_dataset(data, "w", "ENVI", 2, 2, 1, dtype="uint8", **placement(georeference)):
             pass
-        lines = _lines(read_header(Path(folder, "x.hdr")))
+        lines = _lines(parse_header(bytes(header.getbuffer()).decode(), Path(header.name)))
     kept = _translate(lines)
     wanted = np.array(georeference.transform[:6])
     pixel = np.abs(wanted[[0, 1, 3, 4]]).max()

@@ -80,25 +80,29 @@ def read_header(path: Path) -> Header:
 def parse_header(text: str, path: Path) -> Header:
     """Split a header's text into keys and values."""
     values = {}
-    lines = (line for line in re.split(r"\r\n?|\n", text) if not line.lstrip().startswith(";"))
+    rows = (row.strip() for row in re.split(r"\r\n?|\n", text))
+    joined = "\n".join(row for row in rows if row and not row.startswith(";"))
+    lines = iter(joined.replace("=\n{", "={").split("\n"))
     for line in lines:
-        key, equals, value = line.partition("=")
+        key, _, value = line.partition("=")
         key, value = " ".join(key.lower().replace("_", " ").split()), value.strip()
         if value.startswith("{"):
-            parts = [value]
-            while "}" not in parts[-1]:
+            parts, depth = [value], _depth(value)
+            while depth > 0:
                 if (more := next(lines, None)) is None:
-                    raise InputError(f"In {path}, '{key}' has no closing brace. Is it cut short?")
+                    raise InputError(f"In {path}, '{key}' has no closing brace. Add it.")
                 parts.append(more)
+                depth += _depth(more)
             value = "\n".join(parts)[1:].rpartition("}")[0]
-            # A list that lacks its closing brace would swallow the keys up to the next list's.
-            if key != "description" and re.search(r"\n[^\n={]*=\s*\{", value):
-                raise InputError(f"In {path}, '{key}' has no closing brace. Add it.")
         else:
             value = value.partition(";")[0]
-        if equals and value.strip():
+        if value.strip():
             values[key] = value.strip()
     return Header(path, values)
+
+
+def _depth(line: str) -> int:
+    return line.count("{") - line.count("}")
 
 
 def _text(path: Path, limit: int) -> str:

@@ -71,18 +71,23 @@ def _ogr(path: Path, field: str | None, layer: str | None) -> tuple[list[Any], d
         ) from error
     source = path.absolute()
     layers = [name for name, kind in pyogrio.list_layers(source) if kind is not None]
-    found = [name for name in layers if layer in (None, name)]
+    prefix = next((f"{name}/" for name in layers if (field or "").startswith(f"{name}/")), "")
+    found = [name for name in layers if (prefix[:-1] or layer) in (None, name)]
     if len(found) > 1:
         found = [name for name in found if field in pyogrio.read_info(source, name)["fields"]]
     if len(found) != 1:
         raise InputError(
             f"{path} has the layers {', '.join(layers) or '(none)'}. Choose one with "
-            "--field LAYER/FIELD (key= and field=)."
+            "--field LAYER/FIELD."
         )
     meta, _, shapes, fields = pyogrio.raw.read(source, found[0], force_2d=True)
     geometries = [shape and shape.__geo_interface__ for shape in shapely.from_wkb(shapes, "fix")]
     crs = meta["crs"] if meta["crs"] and "Undefined" not in meta["crs"][:30] else None
-    return geometries, {key: value.tolist() for key, value in zip(meta["fields"], fields)}, crs
+    return (
+        geometries,
+        {prefix + key: value.tolist() for key, value in zip(meta["fields"], fields)},
+        crs,
+    )
 
 
 def _parts(geometry: Mapping[str, Any] | None) -> list[tuple[str, list[np.ndarray]]]:

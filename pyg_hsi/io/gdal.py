@@ -1,5 +1,6 @@
 """GeoTIFF, pictures and GDAL's other formats, through rasterio."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 
 from pyg_hsi.data.scene import Georeference
@@ -19,6 +20,7 @@ from pyg_hsi.io.sidecar import TABLE_TAG, parse_table
 from pyg_hsi.io.wavelengths import to_nanometres, wavelengths_in_names
 
 _CACHE_BYTES = 2**26
+_FIRST_PROCESS = os.getpid()
 _PICTURES = ("PNG", "BMP", "GIF", "JPEG", "WEBP")
 
 # Scenes without a place on the map are ordinary here. The filter is not a context, because
@@ -27,13 +29,17 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rast
 
 
 @contextmanager
-def open_dataset(path: str | Path, *arguments: Any, **options: Any) -> Iterator[Any]:
+def open_dataset(
+    path: str | Path, *arguments: Any, is_direct: bool = False, **options: Any
+) -> Iterator[Any]:
     """``rasterio.open`` with a small block cache; GDAL's default is 5% of the machine's memory."""
-    # Listing the folder on every opening would make a folder of scenes take quadratic time.
-    with (
-        rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, GDAL_DISABLE_READDIR_ON_OPEN="TRUE"),
-        rasterio.open(path, *arguments, **options) as dataset,
-    ):
+    settings = {
+        "GDAL_CACHEMAX": _CACHE_BYTES,
+        # Listing the folder on every opening would make a folder of scenes take quadratic time.
+        "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
+        "GTIFF_DIRECT_IO": is_direct,
+    }
+    with rasterio.Env(**settings), rasterio.open(path, *arguments, **options) as dataset:
         yield dataset
 
 
@@ -46,15 +52,29 @@ class GdalCube:
         self.dtype = np.result_type(*set(dataset.dtypes))
         rows, columns = dataset.block_shapes[0]
         self.chunks = bounded_chunks(rows, columns, dataset.count)
+        # Two paths of GDAL's copy whole spectra, three times faster than band by band: direct
+        # reading of plain tiles, and decoding in threads.
+        self._by_pixel = self.driver == "GTiff" and dataset.interleaving == Interleaving.pixel
+        is_tiled = columns != dataset.width or rows >= dataset.height
+        self._is_direct = self._by_pixel and is_tiled and dataset.compression is None
 
     def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
         rows, columns = (range(size)[side] for side, size in zip(window, self.shape))
         area = (rows.start, rows.stop), (columns.start, columns.stop)
-        with reading(self.path, self.driver), open_dataset(self.name, driver=self.driver) as file:
+        shape = (rows.stop - rows.start, columns.stop - columns.start, self.shape[2])
+        options: dict[str, Any] = {"driver": self.driver, "is_direct": self._is_direct}
+        if self._by_pixel:
+            values = np.empty(shape, self.dtype).transpose(2, 0, 1)
+            # A forked process inherits GDAL's pool without its threads, and would wait for ever.
+            options["num_threads"] = 2 if os.getpid() == _FIRST_PROCESS else 1
+        else:
+            values = np.empty((shape[2], *shape[:2]), self.dtype)
+        with reading(self.path, self.driver), open_dataset(self.name, **options) as file:
             if len(set(file.dtypes)) == 1:
-                values = file.read(window=area)
+                file.read(window=area, out=values)
             else:
-                values = np.stack([file.read(band, window=area) for band in file.indexes])
+                for band, out in zip(file.indexes, values):
+                    file.read(band, window=area, out=out)
         return values.transpose(1, 2, 0)[:: rows.step, :: columns.step]
 
 
@@ -97,11 +117,12 @@ def _describe(path: Path, dataset: Any) -> Raster:
     tags = [_lower(dataset.tags(band)) for band in dataset.indexes]
     bad = [band for band, tag in enumerate(tags) if re.fullmatch(r"0\.?0*", tag.get("bbl", ""))]
     flags, mask = dataset.mask_flag_enums[0], None
-    if MaskFlags.per_dataset in flags and MaskFlags.nodata not in flags:
+    # GDAL calls the fourth of any four bytes alpha unless told otherwise, near infrared too.
+    has_alpha = MaskFlags.alpha in flags and dataset.driver in _PICTURES
+    if has_alpha or flags == [MaskFlags.per_dataset]:
         check_pixels(path, dataset.shape)
         mask = dataset.read_masks(1) > 0
-    # GDAL calls the fourth of any four bytes alpha unless told otherwise, near infrared too.
-    if MaskFlags.alpha in flags and dataset.driver in _PICTURES:
+    if has_alpha:
         bad.append(dataset.count - 1)
     return Raster(
         GdalCube(path, dataset),

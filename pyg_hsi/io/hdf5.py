@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 
 from pyg_hsi.io.emit import is_emit, open_emit
+from pyg_hsi.io.netcdf_bands import gdal_bands, open_bands
 from pyg_hsi.io.raster import Raster, Wanted, reading
 from pyg_hsi.io.raw import RawArray
 from pyg_hsi.io.variables import Variable, open_variables, plain_attributes
@@ -38,6 +39,8 @@ def open_hdf5(path: Path, wanted: Wanted) -> Raster:
         variables = [v for v in variables if _BARE_DIMENSION not in str(v.attributes.get("name"))]
         if is_emit(variables):
             return open_emit(path, variables, _attributes(file), wanted)
+        if bands := gdal_bands(variables):
+            return open_bands(path, bands)
         return open_variables(path, variables, wanted)
 
 

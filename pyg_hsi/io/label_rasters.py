@@ -139,7 +139,7 @@ def _solid_colours(layers: Sequence[Layer], painted: list[np.ndarray]) -> set[in
         corner = one[1:, 1:]
         filled = (corner == one[:-1, 1:]) & (corner == one[1:, :-1]) & (corner == one[:-1, :-1])
         solid.update(np.unique(corner[filled & (corner >= 0)]).tolist())
-    least = _STRAY_SHARE * max((totals[colour] for colour in solid), default=0)
+    least = max((max(_STRAY_SHARE * totals[colour], 4) for colour in solid), default=0)
     kept = {colour for colour, count in totals.items() if colour in solid or count >= least}
     for layer, found in zip(layers, each):
         if stray := [f"#{c:06x} ({count} px)" for c, count in found.items() if c not in kept]:

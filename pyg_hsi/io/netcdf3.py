@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.io import netcdf_file
 
+from pyg_hsi.io.netcdf_bands import gdal_bands, open_bands
 from pyg_hsi.io.raster import Raster, Wanted, reading
 from pyg_hsi.io.variables import Variable, open_variables, plain_attributes
 
@@ -35,6 +36,8 @@ def open_netcdf3(path: Path, wanted: Wanted) -> Raster:
     with reading(path, "NetCDF"):
         with netcdf_file(path) as file:
             variables = [_describe(path, name, file.variables[name]) for name in file.variables]
+        if bands := gdal_bands(variables):
+            return open_bands(path, bands)
         return open_variables(path, variables, wanted)
 
 

@@ -20,7 +20,7 @@ _COLUMNS = {
     "mask": r"masks?([ _]?(path|file))?",
     "name": r"name",
 }
-_PARTNER_ENDING = r"[-_. ](gt|labels?|masks?|class|classes|truth)$"
+_PARTNER_ENDINGS = {"labels": r"[-_. ](gt|labels?|classes|truth|masks?)$", "mask": r"[-_. ]masks?$"}
 
 
 class SceneEntry(NamedTuple):
@@ -46,7 +46,11 @@ def list_folder(folder: Path) -> list[SceneEntry]:
         raise InputError(
             f"The folder {folder} holds no file that ends in {', '.join(RASTER_ENDINGS)}."
         )
-    return _distinct(folder, [SceneEntry(scene_name(path), path) for path in paths])
+    entries = [SceneEntry(scene_name(path), path) for path in paths]
+    names = {entry.name.casefold() for entry in entries}
+    # Beside x.mat, x_gt.mat is its labels and no scene.
+    partners = {name for name in names if _owner(name) != name and _owner(name) in names}
+    return _distinct(folder, [entry for entry in entries if entry.name.casefold() not in partners])
 
 
 def match_folder(entries: list[SceneEntry], folder: Path, role: str) -> list[Path]:
@@ -54,12 +58,15 @@ def match_folder(entries: list[SceneEntry], folder: Path, role: str) -> list[Pat
     exact, loose = defaultdict(list), defaultdict(list)
     for path in _files(folder, (*RASTER_ENDINGS, *PICTURE_ENDINGS, *VECTOR_ENDINGS, *ROI_ENDINGS)):
         exact[name := scene_name(path).casefold()].append(path)
-        loose[re.sub(_PARTNER_ENDING, "", name)].append(path)
+        if re.search(_PARTNER_ENDINGS[role], name):
+            loose[_owner(name)].append(path)
     partners = []
     for entry in entries:
         name, own = entry.name.casefold(), Path(entry.scene).resolve()
         found = [path for path in exact[name] if path.resolve() != own]
-        found = found or [path for path in loose[name] if path.resolve() != own]
+        found = found or loose[name]
+        if len(found) > 1:  # a_labels.png says more than a_mask.png, which could be either
+            found = [path for path in found if "mask" not in path.stem[len(name) :]] or found
         if len(found) != 1:
             held = f"both {found[0].name} and {found[1].name}" if found else "no file"
             raise InputError(
@@ -128,6 +135,10 @@ def _rows(path: Path, text: str) -> list[tuple[int, dict[str, str]]]:
                 "path that holds the separator."
             )
     return [(n, {key: cell for key, cell in zip(keys, row) if key and cell}) for n, row in lines]
+
+
+def _owner(name: str) -> str:
+    return re.sub(_PARTNER_ENDINGS["labels"], "", name)
 
 
 def _column(heading: str) -> str | None:

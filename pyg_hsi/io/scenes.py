@@ -12,6 +12,7 @@ from pyg_hsi.data.scene import Scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.align import align
 from pyg_hsi.io.formats import open_raster
+from pyg_hsi.io.kept import KeptCube
 from pyg_hsi.io.raster import Raster, Wanted, check_pixels
 from pyg_hsi.io.wavelengths import parse_bands
 
@@ -38,7 +39,7 @@ def make_scene(
             f"{raster.path} declares a scale or offset that is not finite. Correct it."
         )
     scene = Scene(
-        raster.cube,
+        KeptCube(raster.cube) if getattr(raster.cube, "chunks", None) else raster.cube,
         wavelengths=raster.wavelengths,
         nodata=raster.nodata if nodata is None else nodata,
         mask=raster.mask,
@@ -62,7 +63,7 @@ def _masked(scene: Scene, mask: Any) -> Scene:
     scene = scene.without(pixels=~keep)
     if not keep.any():
         raise InputError(
-            f"The mask keeps no pixel of {scene.name}. It must be 0 only where pixels are to be left out."
+            f"The mask keeps no pixel of {scene.name}. Make it 0 only at pixels to leave out."
         )
     scene.files += files
     logger.info("The mask leaves out %d of %d pixels of %s.", (~keep).sum(), keep.size, scene.name)

@@ -17,7 +17,10 @@ from pyg_hsi.io.wavelengths import to_nanometres
 
 logger = logging.getLogger(__name__)
 
-_WAVELENGTHS = r"(.*_)?(wave_?lengths?|wavelen|wls?|wvls?|wav|lambdas?|band_?cent(er|re)s)(_.m)?"
+_WAVELENGTHS = (
+    r"(?!good_|bad_)(.*_)?(wave_?lengths?|wavelen|waves?|wls?|wvls?|wv|wav|lambdas?|"
+    r"bands?|band_?cent(er|re)s?)(_?[nu]m)?"
+)
 _BAND_DIMENSION = r".*(band|wave|spectr|channel|lambda).*|wl|wvl"
 _X_DIMENSION = r"x|lon|longitude|easting|columns?|cols?|samples?"
 _Y_DIMENSION = r"y|lat|latitude|northing|rows?|lines?"
@@ -62,30 +65,21 @@ def open_variables(path: Path, variables: Sequence[Variable], wanted: Wanted) ->
     """The raster that ``wanted`` picks from a file's arrays."""
     chosen = choose(path, variables, wanted)
     axes = chosen.axes(3 if wanted.role == "cube" else 2)
-    spectral = [v for v in variables if v.is_numeric and re.fullmatch(_WAVELENGTHS, v.leaf.lower())]
-    centres = [(v.values().ravel(), v.attributes) for v in spectral if len(v.axes(1)) == 1]
-    for key in ("wavelength", "wavelengths"):
-        if np.asarray(listed := chosen.attributes.get(key, "")).dtype.kind in "iuf":
-            centres.append((np.ravel(listed), {}))
+    spectra = _wavelength_lists(chosen, variables)
     if len(axes) == 3:
-        band = _band_axis(path, chosen, axes, wanted, {len(values) for values, _ in centres})
+        band = _band_axis(path, chosen, axes, wanted, set(spectra))
         axes = [*(axis for axis in axes if axis != band), band]
     if _named(chosen, axes[0], _X_DIMENSION) and _named(chosen, axes[1], _Y_DIMENSION):
         axes[:2] = axes[1], axes[0]
     last = len(chosen.shape) - 1
     cube = Oriented(chosen.open(), [last - axis for axis in axes] if chosen.is_reversed else axes)
     facts = chosen.attributes
-    wavelengths = (
-        to_nanometres(values, str(own.get("units") or facts.get("wavelength_units", "")))
-        for values, own in centres
-        if len(values) == cube.shape[2]
-    )
     flags = (v for v in variables if v.leaf.lower() in ("good_wavelengths", "bbl") and v.is_numeric)
     good = next((v.values() for v in flags if math.prod(v.shape) == cube.shape[2]), True)
     return Raster(
         cube,
         (path,),
-        wavelengths=next(wavelengths, None),
+        wavelengths=spectra.get(cube.shape[2]),
         nodata=next((float(np.ravel(facts[key])[0]) for key in _NODATA if key in facts), None),
         bad_bands=np.flatnonzero(np.ravel(good) == 0).tolist(),
         scale=_scale(facts),
@@ -124,6 +118,21 @@ def choose(path: Path, variables: Sequence[Variable], wanted: Wanted) -> Variabl
             f"{path} has several arrays that could be the {wanted.role}: {choices}. {remedy}."
         )
     return found[0]
+
+
+def _wavelength_lists(cube: Variable, variables: Sequence[Variable]) -> dict[int, np.ndarray]:
+    """The file's lists of wavelengths, in nm, by their length."""
+    unit = cube.attributes.get("wavelength_units", "")
+    lists = [(cube.attributes.get(key, ""), unit) for key in ("wavelength", "wavelengths")]
+    for one in variables:
+        if (
+            one.is_numeric
+            and len(one.axes(1)) == 1
+            and re.fullmatch(_WAVELENGTHS, one.leaf.lower())
+        ):
+            lists.append((one.values(), one.attributes.get("units", unit)))
+    found = (to_nanometres(v, str(u)) for v, u in lists[::-1] if np.asarray(v).dtype.kind in "iuf")
+    return {len(centres): centres for centres in found if centres is not None}
 
 
 def _band_axis(

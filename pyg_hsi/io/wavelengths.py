@@ -33,7 +33,9 @@ def to_nanometres(values: ArrayLike, unit: str = "") -> np.ndarray | None:
         >>> to_nanometres([0.45, 2.2]).tolist(), to_nanometres([1, 2, 3])
         ([450.0, 2200.0], None)
     """
-    centres = np.asarray(values, float).ravel()
+    centres = np.ravel(values)
+    # By way of its digits, a float32 of 1.4 becomes 1.4 and not 1.39999998.
+    centres = (centres.astype(str) if centres.dtype == np.float32 else centres).astype(float)
     factor = unit_in_nm(unit)
     if not len(centres) or not np.isfinite(centres).all() or centres.max() <= 0:
         return None
@@ -49,7 +51,7 @@ def to_nanometres(values: ArrayLike, unit: str = "") -> np.ndarray | None:
     # No imager works below 30 nm, so such values are micrometres whatever the file calls them.
     if factor == 1 and centres.max() < 30:
         factor = 1e3
-    return (centres * factor).round(6)
+    return (centres * factor).round(9)
 
 
 def wavelengths_in_names(names: Iterable[str | None]) -> np.ndarray | None:
@@ -91,7 +93,7 @@ def parse_bands(spec: str | Iterable[int], count: int, wavelengths: np.ndarray |
             factor = unit_in_nm(units.pop())
             if factor is None or units or not match[3]:
                 raise _unreadable(part)
-            chosen |= _between(part, round(low * factor, 6), round(high * factor, 6), wavelengths)
+            chosen |= _between(part, round(low * factor, 9), round(high * factor, 9), wavelengths)
         elif low.is_integer() and high.is_integer() and low >= 1 and high <= count:
             chosen[int(low) - 1 : int(high)] = True
         else:

@@ -1,0 +1,159 @@
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rasterio.warp import transform_geom
+
+from pyg_hsi import InputError, Scene, read_labels, read_scene
+from pyg_hsi.api import read_labelled
+from pyg_hsi.data.scene import Georeference
+from tests.io.samples import CUBE, GRID, UTM, box, geojson, geotiff, point
+
+SCENE = Scene(CUBE, georeference=Georeference(tuple(GRID)[:6], UTM))
+SHAPES = [(box(0, 0, 3, 2), "Wheat"), (box(3, 0, 5, 2), "Wheat"), (point(6.5, 4.5), "Maïs")]
+EXPECTED = np.zeros((6, 8), int)
+EXPECTED[:2, :5], EXPECTED[4, 6] = 2, 1
+
+
+def write(path, shapes, crs=UTM, **options):
+    shapes = [(transform_geom(UTM, crs, shape), value) for shape, value in shapes]
+    if path.suffix == ".geojson":
+        return geojson(path, shapes, None if crs == "EPSG:4326" else crs)
+    raw, shapely = pytest.importorskip("pyogrio.raw"), pytest.importorskip("shapely")
+    geometries = shapely.to_wkb([shapely.geometry.shape(shape) for shape, _ in shapes])
+    values = np.array([value for _, value in shapes])
+    values = values.astype(object) if values.dtype.kind == "U" else values
+    raw.write(path, geometries, [values], ["crop"], crs=crs, geometry_type="Unknown", **options)
+    return path
+
+
+@pytest.mark.parametrize("crs", [UTM, "EPSG:4326", "EPSG:3857"])
+@pytest.mark.parametrize("ending", [".geojson", ".gpkg", ".shp"])
+def test_features_in_any_format_and_crs(tmp_path, ending, crs):
+    shapes = [*SHAPES[:2], (box(6, 4, 7, 5), "Maïs")] if ending == ".shp" else SHAPES
+    labels = read_labels(write(tmp_path / f"x{ending}", shapes, crs), SCENE, field="crop")
+    assert np.array_equal(labels, EXPECTED)
+    assert labels.classes.names == ("Maïs", "Wheat")
+    assert labels.classes.numbered_here
+    assert len(set(labels.regions())) == 3
+
+
+@pytest.mark.parametrize("values", [(300, 10, 0), (300.0, 10.0, None), ("300", " 10", "")])
+def test_a_number_field_gives_the_codes(tmp_path, values):
+    shapes = zip([box(0, 0, 1, 1), box(1, 0, 2, 1), box(2, 0, 3, 1)], values)
+    labels = read_labels(geojson(tmp_path / "x.geojson", shapes), SCENE, field="CROP")
+    assert np.asarray(labels)[0, :3].tolist() == [300, 10, 0]
+    assert not labels.classes.numbered_here
+
+
+@pytest.mark.parametrize("field", [None, "kind"])
+def test_the_fields_are_listed(tmp_path, field):
+    with pytest.raises(InputError, match=r"--field.*id \(0, 1, 2\); crop \(Wheat, Maïs\)"):
+        read_labels(geojson(tmp_path / "x.geojson", SHAPES), SCENE, field=field)
+
+
+def test_what_is_left_out_is_counted(tmp_path, notes):
+    others = [
+        (box(20, 0, 25, 2), "Wheat"),
+        (None, "Wheat"),
+        ({"type": "Polygon", "coordinates": []}, "Wheat"),
+        (box(0, 5, 1, 6), None),
+        (box(0.1, 4.1, 0.3, 4.3), "Wheat"),
+        (box(4, 0, 5, 1), "Maïs"),
+        (point(7.5, 5.5), "Wheat"),
+    ]
+    scene = SCENE.without(pixels=np.arange(48).reshape(6, 8) == 47)
+    labels = read_labels(geojson(tmp_path / "x.geojson", SHAPES + others), scene, field="crop")
+    assert np.argwhere(np.asarray(labels) != EXPECTED).tolist() == [[0, 4]]
+    assert not labels.labelled[0, 4]
+    assert (
+        "1 without a class, 2 empty, 1 outside the scene, 1 on no pixel's centre of their own, "
+        "1 overlapping another class, 1 on invalid pixels"
+    ) in notes.text
+
+
+@pytest.mark.parametrize(
+    ("shapes", "message"),
+    [
+        ([*SHAPES, (point(-5, 0), "Rye")], "Class Rye .* outside the scene"),
+        ([*SHAPES, (box(0, 0, 1, 1), "Rye")], "Class Rye .* overlapping"),
+        ([(point(-5, 0), "Rye")], "true CRS"),
+        ([(point(1, 1), 0.25)], "whole numbers"),
+        ([(point(1, 1), None)], "has a class"),
+        ([({"type": "Point", "coordinates": ["a"]}, 1)], "as GeoJSON"),
+        ([], "no polygons or points"),
+    ],
+)
+def test_unusable_features_are_refused(tmp_path, shapes, message):
+    with pytest.raises(InputError, match=message):
+        read_labels(geojson(tmp_path / "x.geojson", shapes), SCENE, field="crop")
+
+
+def test_features_need_a_georeferenced_scene(tmp_path):
+    path = geojson(tmp_path / "x.geojson", SHAPES)
+    with pytest.raises(InputError, match="no georeference"):
+        read_labels(path, CUBE, field="crop")
+    with pytest.raises(InputError, match="give the scene"):
+        read_labels(path, field="crop")
+
+
+def test_holes_and_parts(tmp_path):
+    ring = box(0, 0, 3, 3)["coordinates"] + box(1, 1, 2, 2)["coordinates"]
+    shape = {"type": "MultiPolygon", "coordinates": [ring, box(5, 0, 6, 1)["coordinates"]]}
+    labels = read_labels(geojson(tmp_path / "x.geojson", [(shape, 4)], None), SCENE, field="crop")
+    assert np.flatnonzero(labels).tolist() == [0, 1, 2, 5, 8, 10, 16, 17, 18]
+    assert len(set(labels.regions())) == 1
+
+
+def test_a_layer_is_chosen_by_name(tmp_path):
+    path = write(tmp_path / "x.gpkg", SHAPES, layer="train")
+    write(path, [(point(0.5, 0.5), 7)], layer="test")
+    with pytest.raises(InputError, match="layers train, test"):
+        read_labels(path, SCENE, field="crop")
+    assert read_labels(path, SCENE, field="test/crop").classes.codes == (7,)
+    assert np.array_equal(read_labels(path, SCENE, field="crop", key="train"), EXPECTED)
+
+
+def test_only_geojson_does_without_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyogrio", None)
+    (tmp_path / "x.gpkg").touch()
+    with pytest.raises(InputError, match=r"pyg-hsi\[vector\]"):
+        read_labels(tmp_path / "x.gpkg", SCENE, field="crop")
+    labels = read_labels(geojson(tmp_path / "x.geojson", SHAPES), SCENE, field="crop")
+    assert np.array_equal(labels, EXPECTED)
+
+
+def test_one_file_serves_scenes_that_each_lack_a_class(tmp_path):
+    geotiff(tmp_path / "north.tif", CUBE[:3])
+    geotiff(tmp_path / "south.tif", CUBE[3:], transform=GRID @ GRID.translation(0, 3))
+    _, labels = read_labelled(tmp_path, geojson(tmp_path / "x.geojson", SHAPES), field="crop")
+    assert np.array_equal(np.vstack(labels), EXPECTED)
+
+
+def test_a_rotated_scene(tmp_path):
+    turned = GRID @ GRID.rotation(30)
+    scene = read_scene(geotiff(tmp_path / "x.tif", transform=turned))
+    shape = {"type": "Point", "coordinates": list(turned @ (6.5, 2.5))}
+    labels = read_labels(geojson(tmp_path / "x.geojson", [(shape, 1)]), scene, field="crop")
+    assert np.argwhere(labels.labelled).tolist() == [[2, 6]]
+
+
+SPAN = st.tuples(st.integers(-3, 8), st.integers(1, 5))
+
+
+@given(st.lists(st.tuples(SPAN, SPAN, st.integers(1, 2)), min_size=1, max_size=5))
+def test_boxes_label_the_pixels_that_only_their_class_covers(tmp_path_factory, boxes):
+    rows, columns = np.indices((6, 8))
+    cover = np.zeros((3, 6, 8), bool)
+    for (x, w), (y, h), code in boxes:
+        cover[code] |= (columns >= x) & (columns < x + w) & (rows >= y) & (rows < y + h)
+    expected = cover.argmax(0) * (cover.sum(0) == 1)
+    shapes = [(box(x, y, x + w, y + h), code) for (x, w), (y, h), code in boxes]
+    path = geojson(tmp_path_factory.mktemp("boxes") / "x.geojson", shapes)
+    if all(code in expected for *_, code in boxes):
+        assert np.array_equal(read_labels(path, SCENE, field="crop"), expected)
+    else:
+        with pytest.raises(InputError, match=r"has no pixel|No feature"):
+            read_labels(path, SCENE, field="crop")

@@ -1,0 +1,173 @@
+import h5py
+import numpy as np
+import pytest
+import rasterio
+import scipy.io
+
+from pyg_hsi import InputError, read_labels, read_scene
+from pyg_hsi.api import read_labelled
+from tests.io.samples import CODES, CUBE, GRID, UTM, WAVELENGTHS, hdf5, matlab73, npy
+
+FIRST = CUBE.transpose(2, 0, 1)
+WRITERS = {
+    "v5.mat": lambda path, **arrays: scipy.io.savemat(path, arrays),
+    "v7.mat": lambda path, **arrays: scipy.io.savemat(path, arrays, do_compression=True),
+    "struct.mat": lambda path, **arrays: scipy.io.savemat(path, {"data": arrays}),
+    "v73.mat": matlab73,
+    "chunked73.mat": lambda path, **arrays: matlab73(path, "gzip", **arrays),
+    "x.h5": hdf5,
+    "nested.hdf5": lambda path, **arrays: hdf5(path, **{f"a/b/{k}": v for k, v in arrays.items()}),
+    "plain.npz": np.savez,
+    "small.npz": np.savez_compressed,
+}
+
+
+@pytest.fixture(params=WRITERS)
+def write(request, tmp_path):
+    def write(**arrays):
+        WRITERS[request.param](tmp_path / request.param, **arrays)
+        return tmp_path / request.param
+
+    return write
+
+
+def test_the_only_cube_is_taken_the_right_way_round(write):
+    path = write(cube=CUBE, gt=CODES, wavelengths=np.divide(WAVELENGTHS, 1000), count=np.array([3]))
+    scene = read_scene(path)
+    assert np.array_equal(scene.read(), CUBE)
+    assert np.array_equal(scene.read(np.s_[1:4, 2:7]), CUBE[1:4, 2:7])
+    assert scene.wavelengths.tolist() == WAVELENGTHS
+    assert np.array_equal(read_labels(path, scene), CODES)
+
+
+def test_several_cubes_are_listed(write):
+    path = write(raw=CUBE[:, :, :3], clean=CUBE, train=CODES, test=CODES * 2)
+    with pytest.raises(InputError, match=r"raw \(6 x 8 x 3\).*--key"):
+        read_scene(path)
+    with pytest.raises(InputError, match=r"named 'other'.*clean \(6 x 8 x 5\)"):
+        read_scene(path, key="other")
+    with pytest.raises(InputError, match=r"train \(6 x 8\).*--field"):
+        read_labels(path)
+    [scene], [labels] = read_labelled(path, path, key="clean", field="test")
+    assert np.array_equal(scene.read(), CUBE)
+    assert np.array_equal(labels, CODES * 2)
+
+
+def test_the_wavelength_count_shows_bands_first(write):
+    assert np.array_equal(read_scene(write(x=FIRST, wl=np.array(WAVELENGTHS))).read(), CUBE)
+
+
+def test_the_labels_shape_shows_bands_first(tmp_path, write):
+    [scene], _ = read_labelled(write(x=FIRST), npy(tmp_path / "gt.npy", CODES))
+    assert np.array_equal(scene.read(), CUBE)
+
+
+def test_labels_in_the_same_file_show_bands_first(write):
+    path = write(x=FIRST, y=CODES)
+    assert np.array_equal(read_labelled(path, path)[0][0].read(), CUBE)
+
+
+def test_a_damaged_file_is_refused(write):
+    path = write(cube=CUBE)
+    path.write_bytes(path.read_bytes()[:-150])
+    with pytest.raises(InputError, match=path.name):
+        read_scene(path).read()
+
+
+def test_bands_are_last_unless_the_user_says_otherwise(tmp_path):
+    path = npy(tmp_path / "x.npy", FIRST)
+    assert read_scene(path).shape == FIRST.shape
+    assert np.array_equal(read_scene(path, band_axis=0).read(), CUBE)
+    with pytest.raises(InputError, match="band_axis=0"):
+        read_labels(npy(tmp_path / "gt.npy", CODES), read_scene(path))
+    with pytest.raises(InputError, match="0, 1 or 2"):
+        read_scene(path, band_axis=3)
+
+
+@pytest.mark.parametrize("array", [np.asfortranarray(CUBE), CUBE.astype(">f8"), CUBE[None]])
+def test_any_npy_layout(tmp_path, array):
+    assert np.array_equal(read_scene(npy(tmp_path / "x.npy", array)).read(), CUBE)
+
+
+@pytest.mark.parametrize("array", [CODES, CUBE.astype(object), CUBE.astype(complex), CUBE[:0]])
+def test_other_arrays_are_no_cube(tmp_path, array):
+    with pytest.raises(InputError, match="holds no cube"):
+        read_scene(npy(tmp_path / "x.npy", array))
+
+
+COORDINATES = {
+    "y": GRID.f + GRID.e * (np.arange(6) + 0.5),
+    "x": GRID.c + GRID.a * (np.arange(8) + 0.5),
+    "band": np.array(WAVELENGTHS),
+}
+ATTRIBUTES = {"scale_factor": 0.5, "add_offset": 1.0, "_FillValue": -1, "grid_mapping": "crs"}
+
+
+def netcdf4(path, values, dimensions):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("rfl", data=values, chunks=(2, 2, 2)).attrs.update(ATTRIBUTES)
+        file.create_dataset("crs", data=0).attrs["crs_wkt"] = rasterio.CRS.from_string(UTM).wkt
+        for axis, name in zip(file["rfl"].dims, dimensions):
+            file.create_dataset(name, data=COORDINATES[name]).make_scale(name)
+            axis.attach_scale(file[name])
+
+
+def netcdf3(path, values, dimensions):
+    with scipy.io.netcdf_file(path, "w") as file:
+        for name in dimensions:
+            file.createDimension(name, len(COORDINATES[name]))
+            file.createVariable(name, "d", [name])[:] = COORDINATES[name]
+        file.createVariable("crs", "i", []).crs_wkt = rasterio.CRS.from_string(UTM).wkt
+        file.createVariable("rfl", "h", dimensions)[:] = values
+        file.variables["rfl"]._attributes.update(ATTRIBUTES)
+
+
+@pytest.mark.parametrize("writer", [netcdf3, netcdf4])
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (0, 2, 1), (2, 1, 0)])
+def test_netcdf_goes_by_its_dimension_names(tmp_path, writer, order):
+    cube = CUBE.copy()
+    cube[0, 0] = -1
+    writer(tmp_path / "x.nc", cube.transpose(order), [list(COORDINATES)[axis] for axis in order])
+    scene = read_scene(tmp_path / "x.nc")
+    assert np.array_equal(scene.read(), np.where(cube < 0, 0, cube * 0.5 + 1))
+    assert scene.wavelengths.tolist() == WAVELENGTHS
+    assert scene.georeference.transform == tuple(GRID)[:6]
+    assert rasterio.CRS.from_wkt(scene.georeference.crs) == UTM
+
+
+def test_an_emit_granule_is_placed_by_its_table(tmp_path):
+    rng = np.random.default_rng(0)
+    rows, columns = rng.integers(0, 7, (140, 9)), rng.integers(1, 9, (140, 9))
+    inside = rows > 0
+    arrays = {
+        "reflectance": CUBE.astype(np.float32),
+        "reflectance_uncertainty": CUBE,
+        "location/glt_y": rows,
+        "location/glt_x": columns * inside,
+        "sensor_band_parameters/wavelengths": WAVELENGTHS,
+        "sensor_band_parameters/good_wavelengths": [1, 1, 1, 0, 1],
+    }
+    with h5py.File(hdf5(tmp_path / "emit.nc", **arrays), "a") as file:
+        file["reflectance"].attrs["_FillValue"] = np.float32([-9999])
+        file.attrs["geotransform"] = [61.5, 0.01, 0, 36.25, 0, -0.01]
+        file.attrs["spatial_ref"] = np.bytes_(rasterio.CRS.from_epsg(4326).wkt)
+    scene = read_scene(tmp_path / "emit.nc")
+    assert np.array_equal(scene.valid, inside)
+    assert np.array_equal(
+        scene.read()[inside], CUBE[rows - 1, columns - 1][inside][:, [0, 1, 2, 4]]
+    )
+    assert scene.wavelengths.tolist() == WAVELENGTHS
+    assert scene.georeference.transform == (0.01, 0, 61.5, 0, -0.01, 36.25)
+
+
+def test_a_neon_flight_line(tmp_path):
+    arrays = {
+        "SJER/Reflectance/Reflectance_Data": CUBE,
+        "SJER/Reflectance/Metadata/Spectral_Data/Wavelength": WAVELENGTHS,
+    }
+    with h5py.File(hdf5(tmp_path / "x.h5", **arrays), "a") as file:
+        facts = {"Scale_Factor": [10000.0], "Data_Ignore_Value": [-9999.0]}
+        file["SJER/Reflectance/Reflectance_Data"].attrs.update(facts)
+    scene = read_scene(tmp_path / "x.h5")
+    assert np.allclose(scene.read(), CUBE / 10000)
+    assert (scene.nodata, scene.wavelengths.tolist()) == (-9999, WAVELENGTHS)
