@@ -13,7 +13,6 @@ from pyg_hsi.data.labels import Labels, share_classes
 from pyg_hsi.data.scene import Scene, as_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.parallel import ranks, shared_map
-from pyg_hsi.evaluation.figures import write_figures
 from pyg_hsi.evaluation.files import file_name, make_folder, write_arrays
 from pyg_hsi.evaluation.fingerprint import fingerprint, versions
 from pyg_hsi.evaluation.holdout import Holdout
@@ -76,11 +75,17 @@ def benchmark(
     variants = plan_variants(
         models, split, fixed is not None, settings or {}, sweep or {}, n_clusters, int(classes)
     )
-    jobs = [(variant, seed) for seed in seeds for variant in variants]
+    # Every model is tried early, and ranks that wait for each other work on the same model.
+    turns = [seeds[first : first + ranks()[1]] for first in range(0, len(seeds), ranks()[1])]
+    jobs = [(variant, seed) for turn in turns for variant in variants for seed in turn]
     runs = study.run(jobs, None if folder is None else Path(folder))
-    entries = [Entry(one, runs[place :: len(variants)]) for place, one in enumerate(variants)]
+    entries = [
+        Entry(one, [run for run, job in zip(runs, jobs) if job[0] is one]) for one in variants
+    ]
     results = Results(", ".join(one.name for one in scenes), seeds, entries)
     if folder is not None and ranks()[0] == 0:
+        from pyg_hsi.evaluation.figures import write_figures
+
         results.write(Path(folder))
         holdouts = {one.split: study.holdout(one.split, seeds[0]) for one in variants}
         write_figures(Path(folder), results, scenes, holdouts, tsne)
@@ -165,8 +170,8 @@ def _save_split(folder: Path, holdout: Holdout, seed: int) -> None:
 
 def _check_seeds(seeds: int | Sequence[int]) -> list[int]:
     chosen = list(range(seeds)) if isinstance(seeds, int) else [int(seed) for seed in seeds]
-    if not chosen or min(chosen) < 0 or len(set(chosen)) < len(chosen):
-        raise InputError(f"Give one seed or more, none negative or repeated; got {seeds}.")
+    if not chosen or len({seed for seed in chosen if 0 <= seed < 2**32}) < len(chosen):
+        raise InputError(f"Give one seed or more, each once and from 0 to 2^32 - 1; got {seeds}.")
     return chosen
 
 

@@ -49,6 +49,8 @@ def _maps(results: Results, scenes: list[Scene], holdouts: dict[str | None, Hold
     classes = (first.test if clusters else first.train)[0].classes
     key, name = next(iter(results.scores.items()))
     for run, variant in ((entry.runs[0], entry.variant) for entry in results.entries):
+        if holdouts[variant.split].tested[0] != shown:
+            continue
         table = matched_colours(run.scores, classes) if clusters else classes
         title = f"{variant.name}\n{name} {100 * run.record['scores'][key]:.2f}"
         panels.append(Panel(title, paint(run.arrays["map"], table)))
@@ -73,5 +75,5 @@ def _sweep(results: Results) -> Picture:
 def _features(entry: Entry, scenes: list[Scene], holdout: Holdout) -> Features:
     arrays, shown = entry.runs[0].arrays, holdout.tested[0]
     if "features" in arrays:
-        return Features(arrays["features"], arrays["index"], "features")
+        return Features(arrays["features"], arrays["classes"], "features")
     return sample_features(None, scenes[shown], holdout.test[shown])

@@ -70,7 +70,7 @@ def _contents(value: Any) -> Any:
 def _scene(scene: Scene) -> list[Any]:
     digest = hashlib.sha256()
     for window in track(scene.windows(), "Fingerprinting"):
-        digest.update(np.ascontiguousarray(scene.read(window)))
+        digest.update(np.ascontiguousarray(scene.read(window)).data)
     return [digest.hexdigest(), scene.valid, scene.good_bands, scene.wavelengths]
 
 

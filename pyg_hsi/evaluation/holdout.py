@@ -47,9 +47,12 @@ class Holdout:
 
         if spec is not None and test_labels is not None:
             raise InputError("Give a split or test labels, not both.")
+        in_blocks = spec is not None and SplitSpec.parse(spec).kind == "blocks"
+        if buffer != 3 and not in_blocks:
+            logger.warning("The buffer applies to blocks splits only.")
         labels = training_labels(scenes, labels)
         if spec is not None:
-            used = buffer if SplitSpec.parse(spec).kind == "blocks" else None
+            used = buffer if in_blocks else None
             holdout = cls(spec, *split(labels, spec, seed, buffer=buffer), seed, used)
         elif test_labels is not None:
             holdout = cls("fixed", labels, _apart(_on_valid(scenes, test_labels), labels))

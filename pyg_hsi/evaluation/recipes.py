@@ -1,6 +1,7 @@
 """Turn a model's name, class or instance into a way to build it afresh."""
 
 import difflib
+import inspect
 import pkgutil
 import re
 import sys
@@ -72,13 +73,12 @@ class Recipe:
 
     def arguments(self, seed: int, device: str | None = None) -> dict[str, Any]:
         """Every argument's value, defaults included."""
-        known = parameters(self.cls)
-        values = {key: one.default for key, one in known.items()} | {"random_state": seed}
-        values |= self.settings | ({"device": device} if device else {})
-        for key, one in known.items():
-            if values[key] is one.empty:
-                raise InputError(f"{self.name} has no default for {key}. Give it as a setting.")
-        return {key: values[key] for key in known}
+        defaults = {key: one.default for key, one in parameters(self.cls).items()}
+        return defaults | self._given(seed, device)
+
+    def _given(self, seed: int, device: str | None) -> dict[str, Any]:
+        given = ({"random_state": seed} if self.takes("random_state") else {}) | self.settings
+        return given | ({"device": device} if device and self.takes("device") else {})
 
     def build(self, seed: int = 0, device: str | None = None) -> Any:
         """A new, unfitted estimator."""
@@ -86,9 +86,11 @@ class Recipe:
 
         from pyg_hsi.evaluation.adapters import adapt
 
-        arguments = self.arguments(seed, device)
-        model = self.cls(**{key: clone(value, safe=False) for key, value in arguments.items()})
-        return adapt(model)
+        for key, value in self.arguments(seed, device).items():
+            if value is inspect.Parameter.empty:
+                raise InputError(f"{self.name} has no default for {key}. Give it as a setting.")
+        given = self._given(seed, device)
+        return adapt(self.cls(**{key: clone(value, safe=False) for key, value in given.items()}))
 
 
 def unknown_setting(key: str, recipes: list[Recipe]) -> InputError:

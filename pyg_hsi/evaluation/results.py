@@ -104,7 +104,10 @@ class Results:
         ]
         columns = self._columns()
         overall = [
-            [entry.variant.name, *(_cell(entry.values(key), *style) for key, _, *style in columns)]
+            [
+                entry.variant.name,
+                *(_cell(entry.values(key), by, places) for key, _, by, places in columns),
+            ]
             for entry in self.entries
         ]
         return [

@@ -38,7 +38,7 @@ class Run:
         tested = holdout.tested
         with peak_memory() as memory:
             with watch.stage("train_seconds"):
-                data = [scenes] if recipe.clusters else [scenes, holdout.train]
+                data: list[Any] = [scenes] if recipe.clusters else [scenes, holdout.train]
                 model.fit(*(part[0] if len(scenes) == 1 else part for part in data))
             with watch.stage("predict_seconds"):
                 maps = [np.asarray(model.predict(scenes[place])) for place in tested]
@@ -60,7 +60,7 @@ class Run:
         arrays = {"map": thin(maps[0])}
         shown = scenes[tested[0]], labels[0]
         if hasattr(model, "embed") and (features := _if_possible(sample_features, model, *shown)):
-            arrays |= {"features": features.values, "index": features.index}
+            arrays |= {"features": features.values, "classes": features.classes}
         return cls(plain(record), arrays)
 
     @property

@@ -20,12 +20,12 @@ def plot_tsne(features: Features, classes: ClassTable, title: str = "") -> Pictu
         raise InputError(f"A t-SNE plot needs two labelled pixels or more; got {count}.")
     start = "pca" if width > 1 and np.ptp(features.values, axis=0).any() else "random"
     tsne = TSNE(perplexity=min(30, (count - 1) / 3), init=start, max_iter=500, random_state=0)
-    points = tsne.fit_transform(features.values)
+    x, y = tsne.fit_transform(features.values).T
     legend = Legend(classes, _SIDE)
     left = 2 * MARGIN + _SIDE
     picture = Picture(left + legend.width, _TOP + max(_SIDE, legend.height) + MARGIN)
     axes = picture.place(MARGIN, _TOP, _SIDE, _SIDE)
-    axes.scatter(*points.T, s=20, c=colours(classes)[features.index], ec="0.25", linewidths=0.3)
+    axes.scatter(x, y, s=20, c=colours(classes)[features.classes], ec="0.25", linewidths=0.3)
     axes.set(xticks=[], yticks=[])
     heading = f"t-SNE of {features.kind}" + (f": {shorten(title)}" if title else "")
     axes.set_title(heading, fontsize=11, y=1, parse_math=False)

@@ -15,7 +15,7 @@ class Features(NamedTuple):
 
     values: np.ndarray
     """``[pixels, features]``."""
-    index: np.ndarray
+    classes: np.ndarray
     """Each pixel's position in the class table."""
     kind: str
 

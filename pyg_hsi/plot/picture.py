@@ -28,7 +28,8 @@ class Picture(Figure):
     """A Matplotlib figure that needs no pyplot, shows in a notebook, and is saved whole."""
 
     def __init__(self, width: float, height: float) -> None:
-        super().__init__((width, height), dpi=120, layout="none")
+        super().__init__((width, height), dpi=120)
+        self.set_layout_engine("none")
 
     def place(self, left: float, top: float, width: float, height: float) -> Axes:
         """Add axes, measured in inches from the top left corner."""
@@ -41,7 +42,7 @@ class Picture(Figure):
     def write(self, left: float, top: float, text: str, **style: Any) -> None:
         """Add text as typed, measured in inches from the top left corner."""
         y = self.get_figheight() - top
-        style = {"fontsize": FONT_SIZE, "va": "center"} | style
+        style.update(fontsize=FONT_SIZE, va="center")
         self.text(left, y, text, transform=self.dpi_scale_trans, parse_math=False, **style)
 
     def render(self, ending: str) -> bytes:

@@ -1,7 +1,7 @@
 """A score against the values of swept settings."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from pyg_hsi.plot.picture import MARGIN, Legend, Picture, colours, shorten, text
 _WIDTH, _HEIGHT = 4.6, 3.4
 _AXIS_ROOM = 0.8
 _TOP = 0.5
+_SLANTED: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 
 
 class Curves(NamedTuple):
@@ -38,8 +39,7 @@ def plot_sweep(
             axes.errorbar(x, mean, spread, color=colour, marker="o", capsize=3)
         names = [shorten(value) for value in curves.values]
         crowded = text_width(names) * len(names) > 0.8 * _WIDTH
-        slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        axes.set_xticks(x, names, parse_math=False, **slant)
+        axes.set_xticks(x, names, parse_math=False, **(_SLANTED if crowded else {}))
         axes.set(xlabel=setting, ylabel=score, xlim=(-0.4, len(names) - 0.6))
         axes.grid(axis="y", alpha=0.3)
     legend.draw(picture, left, _TOP)

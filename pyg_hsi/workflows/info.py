@@ -21,7 +21,7 @@ def describe(source: Source, plot: str | None = None) -> list[dict[str, Any]]:
     """Each scene's :func:`scene_facts`. ``plot`` gets a picture of the first scene."""
     with Outputs(plot=plot).checked(source):
         scenes, labels = source.read()
-    each = labels or [None] * len(scenes)
+    each: list[Any] = labels or [None] * len(scenes)
     if plot:
         from pyg_hsi.plot.spectra import plot_scene
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +100,8 @@ def predict(
             own = {"network": import_class(network)} if network else {}
             report.model = load_model(model_file, device=device, **own)
         openers = [partial(_noted, source.open, entry) for entry in source.entries]
+        if not source.several:  # the plot needs the scene again
+            return _map(report, source, outputs, [cache(openers[0])], check_units)
         return _map(report, source, outputs, openers, check_units)
 
 

@@ -56,7 +56,8 @@ class Source:
 
     def read(self) -> tuple[list[Scene], list[Labels] | None]:
         """All scenes, checked, and their labels if they have any."""
-        options = self._options | {"field": self.field, "zero_is_class": self.zero_is_class}
+        options = self._options
+        options.update(field=self.field, zero_is_class=self.zero_is_class)
         return read_labelled(self.scene, self.labels, mask=self.mask, **options)
 
     def require_labels(self) -> None:

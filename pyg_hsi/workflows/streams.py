@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.scene import Georeference, Scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.parallel import ranks, shared_map
 from pyg_hsi.workflows.info import scene_facts
@@ -21,11 +21,16 @@ class UnreadableScene(InputError):
 class Stream(NamedTuple):
     """A scene's map in the making."""
 
-    grid: Scene
-    """The scene's size and place, without its values."""
     facts: dict[str, Any]
+    georeference: Georeference | None
     parts: Iterable[Any] | None
     """The model's predictions; None where the scene is too large for one rank."""
+
+    @property
+    def grid(self) -> Scene:
+        """The scene's size and place, without its values."""
+        blank = np.broadcast_to(np.uint8(1), (self.facts["height"], self.facts["width"], 1))
+        return Scene(blank, georeference=self.georeference)
 
 
 def predict_scenes(
@@ -40,9 +45,9 @@ def predict_scenes(
         try:
             scene = opener()
             if whole and scene.height * scene.width > _LARGEST_SHARED_PIXELS:
-                return Stream(_grid(scene), {}, None)
+                return Stream({}, None, None)
             parts = _guarded(model.predict_windows(scene, check_units=check_units))
-            return Stream(_grid(scene), scene_facts(scene), list(parts) if whole else parts)
+            return Stream(scene_facts(scene), scene.georeference, list(parts) if whole else parts)
         except (InputError, OSError) as error:
             return UnreadableScene(str(error))
 
@@ -58,14 +63,3 @@ def _guarded(parts: Iterator[Any]) -> Iterator[Any]:
         yield from parts
     except (InputError, OSError) as error:
         raise UnreadableScene(str(error)) from error
-
-
-def _grid(scene: Scene) -> Scene:
-    return Scene(_Blank((scene.height, scene.width, 1)), georeference=scene.georeference)
-
-
-class _Blank(NamedTuple):
-    """A cube that costs nothing to send to another rank."""
-
-    shape: tuple[int, ...]
-    dtype: np.dtype = np.dtype(np.uint8)

@@ -95,7 +95,7 @@ RANKS = """
 import os, pyg_hsi.data.scene
 from pyg_hsi import SVMClassifier, workflows
 from pyg_hsi.estimators.parallel import process_group
-from pyg_hsi.evaluation import experiments
+from pyg_hsi.evaluation import figures
 
 class Noted(SVMClassifier):
     def describe(self):
@@ -106,7 +106,7 @@ class Noted(SVMClassifier):
         return super()._predict_tile(*arguments)
 
 pyg_hsi.data.scene._WINDOW_VALUES = 2000
-experiments.write_figures = lambda *_: None
+figures.write_figures = lambda *_: None
 source = workflows.Source("cube.tif", "labels.tif")
 with process_group():
     outputs = workflows.Outputs("two.npy", report="two.json")

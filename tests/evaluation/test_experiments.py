@@ -8,7 +8,6 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from pyg_hsi import InputError, Scene, SVMClassifier, benchmark, split
-from pyg_hsi.evaluation import experiments
 from pyg_hsi.evaluation.fingerprint import fingerprint
 
 FITS = []
@@ -41,7 +40,7 @@ def noisy(fields, monkeypatch):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(experiments, "write_figures", lambda *_: None)
+    monkeypatch.setattr("pyg_hsi.evaluation.figures.write_figures", lambda *_: None)
 
 
 def test_every_form_holds_the_scores_of_separate_runs(noisy, tmp_path):
