@@ -122,9 +122,13 @@ class AdaptiveGraph(nn.Module):
         distance = delta.expand(len(near), -1, -1).gather(2, near).flatten(0, 1)
         rows = near + _first_nodes(near)
         hidden = chosen.index_select(0, rows.flatten()).unflatten(0, distance.shape)
-        hidden += chooser[:, None]
         hidden.addcmul_(distance[..., None], self.lin_pair.weight[:, -1].contiguous())
-        return (hidden.relu_() @ self.lin_score.weight[0] + self.lin_score.bias).view_as(near)
+        weight = self.lin_score.weight[0]
+        if torch.is_grad_enabled():
+            score = hidden.add_(chooser[:, None]).relu_() @ weight
+        else:  # relu(a + b) = max(a, -b) + b, which spares a pass over all the candidates
+            score = hidden.clamp_min_(-chooser[:, None]) @ weight + (chooser @ weight)[:, None]
+        return (score + self.lin_score.bias).view_as(near)
 
 
 def normalised_distances(pos: Tensor) -> Tensor:
@@ -145,15 +149,17 @@ def lazy_walk(near: Tensor, strength: Tensor) -> tuple[Tensor, Tensor]:
     patches, nodes, _ = near.shape
     linked = torch.eye(nodes, dtype=torch.bool, device=near.device).repeat(patches, 1, 1)
     linked.scatter_(2, near, True).mT.scatter_(2, near, True)
-    target, place = linked.flatten(0, 1).nonzero().T.contiguous()
+    pair = _true_places(linked)
+    target = pair.div(nodes, rounding_mode="trunc")
 
     both_ways = strength.new_zeros(patches, nodes, nodes).scatter_(2, near, strength)
     both_ways.mT.scatter_add_(2, near, strength)
-    weight = both_ways.flatten().index_select(0, torch.add(place, target, alpha=nodes))
+    weight = both_ways.flatten().index_select(0, pair)
     degree = weight.new_zeros(patches * nodes).scatter_add_(0, target, weight)
     weight = weight / (2 * degree).clamp_min(1e-12).index_select(0, target)
 
-    source = place + _first_nodes(near).expand(-1, nodes, 1).flatten().index_select(0, target)
+    first = _first_nodes(near).expand(-1, nodes, 1).flatten().index_select(0, target)
+    source = first.add_(pair).sub_(target, alpha=nodes)
     return torch.stack([source, target]), weight.masked_fill(source == target, 0.5)
 
 
@@ -162,11 +168,21 @@ def _first_nodes(near: Tensor) -> Tensor:
     return torch.arange(len(near), device=near.device)[:, None, None] * near.size(1)
 
 
+def _suits_numpy(tensor: Tensor) -> bool:
+    """NumPy selects with vector instructions, in a half to a quarter of torch's time on a CPU."""
+    return tensor.is_cpu and tensor.dtype != torch.bfloat16 and not torch.compiler.is_compiling()
+
+
+def _true_places(mask: Tensor) -> Tensor:
+    if _suits_numpy(mask):
+        return torch.from_numpy(np.flatnonzero(mask.numpy()))
+    return mask.flatten().nonzero().squeeze(1)
+
+
 def _largest(score: Tensor, k: int) -> Tensor:
     """The places of the ``k`` largest scores along the last axis, in any order."""
-    if not score.is_cpu or score.dtype == torch.bfloat16 or k == 0 or torch.compiler.is_compiling():
+    if k == 0 or not _suits_numpy(score):
         return score.topk(k, sorted=False).indices
-    # NumPy finds the k-th value with vector instructions, in a quarter of topk's time.
     rows = score.flatten(0, -2).numpy()
     width = rows.shape[1]
     kept = rows >= np.partition(rows, width - k)[:, width - k, None]

@@ -30,7 +30,7 @@ class CrossLayerFusion(nn.Module):
         hidden = rowwise(self._project_first, states[0])
         plain = [gathered(state) for state in states]
         for state, weight in zip(plain[1:], self.lin_states.weight.split(self.channels, 1)[1:]):
-            hidden = torch.addmm(hidden, state, weight.T)
+            hidden.addmm_(state.to(hidden.dtype), weight.T.to(hidden.dtype))
         fused = self.lin_out(hidden.relu_())
 
         scores = torch.stack([state @ self.lin_score.weight[0] for state in plain])

@@ -60,7 +60,9 @@ class PhysicsGatedConv(EdgeBiasedAttentionConv):
     ) -> Tensor | tuple[Tensor, tuple[Tensor, Tensor]]:
         result = super().forward(x, edge_index, edge_weight, return_attention_weights)
         out = result[0] if isinstance(result, tuple) else result
-        out = self.norm(out + rowwise(self.lin_skip, x[1] if isinstance(x, tuple) else x)).relu_()
+        out = self.norm(
+            rowwise(self.lin_skip, x[1] if isinstance(x, tuple) else x).add_(out)
+        ).relu_()
         if self.prior_channels:
             out = self._gate(out, prior)
         return (out, result[1]) if isinstance(result, tuple) else out
@@ -69,7 +71,8 @@ class PhysicsGatedConv(EdgeBiasedAttentionConv):
         if prior is None:
             raise ValueError("prior is None. Give one, or build the layer with prior_channels=0.")
         weight = self.lin_hidden.weight[:, : self.out_channels]
-        hidden = torch.addmm(rowwise(self._hidden_of_prior, prior), diffused, weight.T)
+        hidden = rowwise(self._hidden_of_prior, prior)
+        hidden.addmm_(diffused.to(hidden.dtype), weight.T.to(hidden.dtype))
         gate = self.lin_gate(hidden.relu_()).sigmoid_()
         projected = rowwise(self.lin_prior, prior)
         return torch.lerp(projected.to(diffused.dtype), diffused, gate.to(diffused.dtype))

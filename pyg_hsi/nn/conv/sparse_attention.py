@@ -10,7 +10,9 @@ from torch import Tensor
 from torch_geometric.index import index2ptr
 from torch_geometric.utils import scatter
 
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", module=__name__)
+# torch calls its compressed rows "beta" once per process. Spend that warning here.
+with warnings.catch_warnings(action="ignore"):
+    torch.eye(1).to_sparse_csr()
 
 _SAFE_EXPONENT = 80  # float32 holds sums of such powers of 2 without a shift
 _LOG2_E = math.log2(math.e)  # powers of 2 take half the time of powers of e
