@@ -1,8 +1,10 @@
 """The state of an unfinished training run, on disk."""
 
 import hashlib
+import inspect
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +66,19 @@ class Checkpoint:
             state = {"network": to_arrays(network.state_dict()), "optimizer": moments}
             write_model(self.path, state | {"steps": steps})
             self._saved_at = time.monotonic()
+
+
+def identify(network: nn.Module) -> str:
+    """A checksum of a network's weights, plain attributes and, where it can be found, code."""
+    digest = hashlib.sha256()
+    for array in to_arrays(network.state_dict()).values():
+        digest.update(array.tobytes())
+    for module in network.modules():
+        plain = [item for item in vars(module).items() if isinstance(item[1], int | float | str)]
+        digest.update(repr((type(module), plain)).encode())
+    with suppress(OSError, TypeError):
+        digest.update(inspect.getsource(type(network).forward).encode())
+    return digest.hexdigest()
 
 
 def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:

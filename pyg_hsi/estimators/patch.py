@@ -18,7 +18,7 @@ from pyg_hsi.data.scene import Scene, as_scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Classifier
-from pyg_hsi.estimators.checkpoint import Checkpoint, to_arrays, to_tensors
+from pyg_hsi.estimators.checkpoint import Checkpoint, identify, to_arrays, to_tensors
 from pyg_hsi.estimators.device import resolve_device
 from pyg_hsi.estimators.parallel import ranks
 from pyg_hsi.estimators.training import (
@@ -227,10 +227,8 @@ class PatchClassifier(Classifier):
         if self.checkpoint is None:
             return None
         settings = self.get_params(deep=False) | dict.fromkeys(["network", "checkpoint", "device"])
-        kind = type(self.network_)
-        start = [array.tobytes() for array in to_arrays(self.network_.state_dict()).values()]
-        run = settings, recipe, ranks()[1], kind.__module__, kind.__qualname__, self.network_, start
-        return Checkpoint(self.checkpoint, repr(run) + dataset.digest())
+        run = settings, recipe, ranks()[1], dataset.digest(), identify(self.network_)
+        return Checkpoint(self.checkpoint, repr(run))
 
     def _tiles(self, scene: Scene) -> list[Window]:
         span = _CPU_TILE_SPAN if self._device.type == "cpu" else _GPU_TILE_SPAN

@@ -7,11 +7,11 @@ from pyg_hsi import DAPGNetClassifier
 
 
 class UsersNetwork(torch.nn.Module):
-    def __init__(self, in_channels, num_classes):
+    def __init__(self, in_channels, num_classes, dropout=0.2):
         super().__init__()
         self.head = torch.nn.Linear(8, num_classes)
         self.conv = GCNConv(-1, 8)
-        self.dropout = torch.nn.Dropout(0.2)
+        self.dropout = torch.nn.Dropout(dropout)
 
     def forward(self, data):
         x = self.dropout(self.conv(data.x, data.edge_index).relu())

@@ -70,11 +70,12 @@ def test_a_checkpoint_serves_no_other_settings_labels_or_spectra(fields, steps, 
         ({"learning_rate": 0.1}, cube, labels),
         ({"random_state": 1}, cube, labels),
         ({"patch_size": 5}, cube, labels),
+        ({"network": functools.partial(UsersNetwork, dropout=0.5)}, cube, labels),
         ({}, other_cube, labels),
         ({}, cube, other_labels),
     ]
     for settings, *data in runs * 2:
-        users_model(checkpoint=tmp_path, **settings).fit(*data)
+        users_model(checkpoint=tmp_path).set_params(**settings).fit(*data)
     assert steps == [0, 1] * len(runs)
 
 
