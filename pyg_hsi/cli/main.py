@@ -1,5 +1,7 @@
 """The ``pyg-hsi`` program: results on standard output, and everything else on standard error."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -14,6 +16,11 @@ from pyg_hsi.errors import InputError
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
+    if argv is None:
+        # Importing torch makes many objects that are never garbage. Searching them all,
+        # again and again and once more at exit, would be a fifth of a short command's time.
+        gc.set_threshold(700, 10, 1000)
+        atexit.register(gc.freeze)
     try:
         parser = build_parser()
         args = parser.parse_args(argv)

@@ -53,8 +53,10 @@ class Report:
 
     def __str__(self) -> str:
         lines = []
-        if self.model is not None and (choices := plain(self.model.describe())):
-            lines.append(f"Model: {one_line(_in_words(choices))}.")
+        for key, choice in plain(self.model.describe() if self.model else {}).items():
+            lines.append(
+                one_line(f"{key[:1].upper()}{key[1:].replace('_', ' ')}: {_in_words(choice)}")
+            )
         if self.holdout and (self.holdout.train or self.holdout.test):
             lines.append(str(self.holdout))
         elif self.scores:
@@ -94,10 +96,9 @@ class Report:
         return columns
 
 
-def _in_words(value: Any, nested: bool = False) -> str:
+def _in_words(value: Any) -> str:
     if isinstance(value, dict):
-        parts = [f"{key.replace('_', ' ')} {_in_words(one, True)}" for key, one in value.items()]
-        return f"({', '.join(parts)})" if nested else "; ".join(parts)
+        return ", ".join(f"{key} ({_in_words(one)})" for key, one in value.items())
     if isinstance(value, list):
-        return ", ".join(_in_words(one, True) for one in value)
+        return ", ".join(_in_words(one) for one in value)
     return f"{value:.3g}" if isinstance(value, float) else str(value)
