@@ -20,7 +20,8 @@ class AdaptiveGraph(nn.Module):
     MLP and keeps the ``k`` best. The result is symmetrised and made a lazy random walk: every
     node has a self-loop of 1/2, and its other incoming edges sum to 1/2.
 
-    Choosing passes no gradient, so the screening projections keep their random initial values.
+    Choosing passes no gradient, so the screening gets a straight-through one, which changes no
+    output. ``screens.requires_grad_(False)`` turns it off and freezes the screening.
 
     Args:
         channels: The width of ``x``.
@@ -59,9 +60,8 @@ class AdaptiveGraph(nn.Module):
         self.heads, self.k, self.candidates, self.eta = heads, k, candidates, eta
         self.lin_qkv = nn.Linear(channels, 3 * channels)
         self.lin_context = nn.Linear(channels, channels)
-        self.screen_x = nn.Linear(channels, _SCREEN_CHANNELS).requires_grad_(False)
-        if prior_channels:
-            self.screen_prior = nn.Linear(prior_channels, _SCREEN_CHANNELS).requires_grad_(False)
+        widths = [channels, prior_channels] if prior_channels else [channels]
+        self.screens = nn.ModuleList(nn.Linear(width, _SCREEN_CHANNELS) for width in widths)
         self._pair_widths = [channels, channels, prior_channels, prior_channels, 1]
         self.lin_pair = nn.Linear(sum(self._pair_widths), _SCORER_CHANNELS)
         self.lin_score = nn.Linear(_SCORER_CHANNELS, 1)
@@ -76,24 +76,29 @@ class AdaptiveGraph(nn.Module):
             screens.append(screen)
             chooser, chosen = chooser + ends[0], chosen + ends[1]
 
+        coarse = self._screen(screens, delta)
         with torch.no_grad():
-            near = self._screen(screens, delta)
+            near = _largest(coarse, min(self.candidates, nodes - 1))
             score = self._score(chooser, chosen, delta, near)
             best = _largest(score, min(self.k, near.size(-1)))
             near, score = near.gather(2, best), score.gather(2, best)
         if torch.is_grad_enabled():  # only the edges that are kept need a gradient
             score = self._score(chooser, chosen, delta, near)
-        return lazy_walk(near, score.to(delta.dtype).sigmoid())
+        strength = score.to(delta.dtype).sigmoid()
+        if torch.is_grad_enabled() and self.screens[0].weight.requires_grad:
+            coarse = coarse.gather(2, near)
+            strength = strength * (1 + (coarse - coarse.detach()))
+        return lazy_walk(near, strength)
 
     # The scorer's first layer is linear in the five inputs of eq. 6. So each node is projected
     # once for the screening and once for each end of an edge, and pairs are formed by adding.
 
     def _feature_weight(self) -> Tensor:
         chooser, chosen, *_ = self.lin_pair.weight.split(self._pair_widths, dim=1)
-        return torch.cat([self.screen_x.weight, chooser, chosen])
+        return torch.cat([self.screens[0].weight, chooser, chosen])
 
     def _project_features(self, x: Tensor) -> Tensor:
-        bias = torch.cat([self.screen_x.bias, F.pad(self.lin_pair.bias, (0, _SCORER_CHANNELS))])
+        bias = torch.cat([self.screens[0].bias, F.pad(self.lin_pair.bias, (0, _SCORER_CHANNELS))])
         return F.linear(x + self.lin_context.bias, self._feature_weight(), bias)
 
     def _project_in_context(self, x: Rows, nodes: int) -> Tensor:
@@ -106,16 +111,16 @@ class AdaptiveGraph(nn.Module):
 
     def _project_prior(self, prior: Tensor) -> Tensor:
         ends = torch.cat(self.lin_pair.weight.split(self._pair_widths, dim=1)[2:4])
-        screen = F.normalize(self.screen_prior(prior), dim=-1)
+        screen = F.normalize(self.screens[1](prior), dim=-1)
         return torch.cat([screen, F.linear(prior, ends)], dim=-1)
 
     def _screen(self, screens: list[Tensor], delta: Tensor) -> Tensor:
-        """Eqs. 4 and 5: each node's candidates, as ``[patches, nodes, m]`` places in its patch."""
+        """Eq. 4 as ``[patches, nodes, nodes]``, with no node a candidate for itself."""
         nodes = len(delta)
         left = torch.cat(screens, dim=-1).unflatten(0, (-1, nodes))
         right = torch.cat([eta * s for eta, s in zip(self.eta, screens)], dim=-1).view_as(left)
         bias = (self.eta[2] * delta).fill_diagonal_(-torch.inf)
-        return _largest(torch.baddbmm(bias, left, right.mT), min(self.candidates, nodes - 1))
+        return torch.baddbmm(bias, left, right.mT)
 
     def _score(self, chooser: Tensor, chosen: Tensor, delta: Tensor, near: Tensor) -> Tensor:
         """Eq. 6, before its sigmoid, from each node to the nodes ``near`` it."""
@@ -183,7 +188,7 @@ def _largest(score: Tensor, k: int) -> Tensor:
     """The places of the ``k`` largest scores along the last axis, in any order."""
     if k == 0 or not _suits_numpy(score):
         return score.topk(k, sorted=False).indices
-    rows = score.flatten(0, -2).numpy()
+    rows = score.detach().flatten(0, -2).numpy()
     width = rows.shape[1]
     kept = rows >= np.partition(rows, width - k)[:, width - k, None]
     places = np.flatnonzero(kept)

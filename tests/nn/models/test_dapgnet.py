@@ -74,7 +74,7 @@ def dense_graph(graph, f, p, size):
         e = top(-delta, 1 - eye, K)
     else:
         f = f + graph.lin_context(attention(*graph.lin_qkv(f).chunk(3, dim=-1)))
-        screens = [graph.screen_x(f)] + ([] if p is None else [graph.screen_prior(p)])
+        screens = [screen(t) for screen, t in zip(graph.screens, [f, p])]
         s = sum(F.cosine_similarity(t[:, None], t[None], dim=-1) for t in screens) - delta
         nodes = [f] if p is None else [f, p]
         ends = [end.expand(n, n, -1) for t in nodes for end in (t[:, None], t[None])]
@@ -130,6 +130,8 @@ def dense(network, patches, y):
 def test_training_equals_the_dense_equations(options, message_passing, monkeypatch):
     monkeypatch.setattr(dapgnet, "_CPU_CHUNK", 3 * 16)
     network = make(**options)
+    if network.graph is not None:
+        network.graph.screens.requires_grad_(False)  # which turns the straight-through gradient off
     calls = force_message_passing(network) if message_passing else []
     x, index = overlapping_patches(2, 4, BANDS)
     y = torch.tensor([0, 2, 1, 2])
@@ -159,6 +161,16 @@ def test_prediction_with_shared_work_equals_the_dense_equations(threads, monkeyp
         torch.set_num_threads(before)
     expected, _, _ = dense(network, x[index[::10]], torch.zeros(9, dtype=torch.long))
     assert_close(found[::10], expected)
+
+
+def test_the_screening_learns_yet_changes_no_value():
+    network = make()
+    x, index = overlapping_patches(2, 4, BANDS)
+    y = torch.tensor([0, 2, 1, 2])
+    loss = network.loss(x, y, index)
+    assert_close(loss, dense(network, x[index], y)[1])
+    loss.backward()
+    assert [name for name, p in network.named_parameters() if p.grad.abs().max() < 1e-12] == []
 
 
 def test_edges_are_the_propagation_matrix_with_rows_as_targets():
