@@ -1,5 +1,6 @@
 """Classify a whole scene from features diffused to the depths that its labels favour."""
 
+import math
 from collections import defaultdict
 from functools import cache, partial
 from typing import Any
@@ -97,11 +98,10 @@ class DiffusionClassifier(Classifier):
         def work(loaded: tuple[Tile, int, np.ndarray]) -> dict[str, Tensor]:
             tile, number, inside = loaded
             graph = TileFeatures(self.space_, tile, device, number)
-            pixels = np.argwhere(tile.valid[tile.window.within(tile.outer)])
-            count = min(len(pixels), -(-_CENSUS_PIXELS * len(pixels) // area))
-            census = np.random.default_rng(self.random_state).choice(pixels, count, replace=False)
             labelled = layout.pixels[inside] - [tile.window.top, tile.window.left]
-            nodes = graph.nodes(*np.concatenate([labelled, census]).T)
+            share = scenes[number].valid[tile.window].sum() / area
+            census = graph.sample(math.ceil(_CENSUS_PIXELS * share), self.random_state)
+            nodes = torch.cat([graph.nodes(*labelled.T), census])
             return {name: graph.get(name, nodes).cpu() for name in names}
 
         labelled, census = defaultdict(list), defaultdict(list)

@@ -26,8 +26,9 @@ _WEAKEST_EDGE = 1e-12  # above 0, so that a wild pixel takes its neighbours' val
 _FINGERPRINT = 16
 _TILE = 512
 
+_COARSE = ("field", "field_spectrum", "fingerprint", "position")
 # How many pixels of context each feature needs for a tile's edge to leave no seam.
-_MARGINS = {"near": 4, "middle": 12, "far": 24, "field": 48, "fingerprint": 48, "position": 48}
+_MARGINS = {"near": 4, "middle": 12, "far": 24} | dict.fromkeys(_COARSE, 48)
 
 
 class Tile(NamedTuple):
@@ -100,7 +101,9 @@ def tiles(scene: Scene) -> list[Window]:
 class TileFeatures:
     """The graph of a tile's valid pixels, and the features on it, each computed when first used."""
 
-    def __init__(self, space: FeatureSpace, tile: Tile, device: torch.device, scene: int) -> None:
+    def __init__(
+        self, space: FeatureSpace, tile: Tile, device: torch.device, scene: int = 0
+    ) -> None:
         self.space, self.tile, self.scene = space, tile, scene
         self.valid = torch.tensor(tile.valid, device=device)
         values = tile.values.reshape(tile.valid.size, -1)
@@ -113,9 +116,15 @@ class TileFeatures:
         inner = numbers[self.tile.window.within(self.tile.outer)]
         return torch.from_numpy(inner[rows, columns]).to(self.values.device)
 
+    def sample(self, count: int, seed: int | None) -> Tensor:
+        """Up to ``count`` random nodes from inside the tile's window."""
+        pixels = np.argwhere(self.tile.valid[self.tile.window.within(self.tile.outer)])
+        rng = np.random.default_rng(seed)
+        return self.nodes(*rng.choice(pixels, min(count, len(pixels)), replace=False).T)
+
     def get(self, name: str, nodes: Tensor) -> Tensor:
         """The rows of one feature for some nodes."""
-        if name in ("field", "fingerprint", "position"):
+        if name in _COARSE:
             nodes = self._coarse[0].index_select(0, nodes)
         rows = getattr(self, f"_{name}").index_select(0, nodes)
         if name == "balanced":
@@ -169,6 +178,10 @@ class TileFeatures:
     @cached_property
     def _field(self) -> Tensor:
         return self._deep(self._middle)
+
+    @cached_property
+    def _field_spectrum(self) -> Tensor:
+        return self._deep(self._spectrum)
 
     @cached_property
     def _place(self) -> Tensor:

@@ -1,0 +1,158 @@
+"""Cluster a whole scene on features diffused as far as its own texture allows."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from sklearn.cluster import KMeans
+
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.windows import Window
+from pyg_hsi.estimators.base import Clusterer
+from pyg_hsi.estimators.device import resolve_device
+from pyg_hsi.estimators.diffusion.features import FeatureSpace, Tile, TileFeatures, tiles
+from pyg_hsi.estimators.kmeans import soft_membership, varied_sample
+from pyg_hsi.estimators.parallel import shared_map
+from pyg_hsi.estimators.partition import exactly
+from pyg_hsi.progress import track
+
+_SAMPLE_PIXELS = 10_000
+_WARD_PIXELS = 2000
+_STARTS = 3
+_CHUNK_PIXELS = 2**14
+
+# Each feature's share of the distance in a scene of large fields, and in one of small objects.
+_FIELDS = {"spectrum": 0.65, "shape": 0.4, "field_spectrum": 0.6, "field": 0.95}
+_OBJECTS = {"spectrum": 0.4, "near": 1.0}
+# Deep diffusion keeps a fifth or more of the variance among fields, and under a tenth otherwise.
+_KEPT_VARIANCE = 0.1, 0.2
+# A diffused feature is measured against its source, so it fades where diffusion wipes it out.
+_SOURCES = {"field_spectrum": "spectrum", "field": "middle"}
+
+
+class DiffusionClusterer(Clusterer):
+    """K-means, started by Ward's rule, on each pixel's spectrum and its diffused surroundings.
+
+    How much of the scene's variance survives deep diffusion sets how much context is used;
+    :meth:`describe` reports it. Probabilities fall with the distance to each centre: they rank,
+    but are not calibrated.
+
+    Args:
+        n_clusters: How many clusters to find.
+        device: Where torch computes; by default CUDA when there is one.
+        random_state: Seeds the samples of pixels.
+
+    Example:
+        >>> halves = np.repeat([[0] * 8 + [1] * 8], 8, axis=0)
+        >>> cube = halves[..., None] + np.random.default_rng(0).normal(3, 0.1, (8, 16, 5))
+        >>> np.bincount(DiffusionClusterer(2).fit_predict(cube).ravel()).tolist()
+        [0, 64, 64]
+    """
+
+    def __init__(
+        self, n_clusters: int = 8, *, device: str | None = None, random_state: int | None = 0
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.device = device
+        self.random_state = random_state
+
+    def describe(self) -> dict[str, Any]:
+        """How far the scene was treated as large fields (1) or as small objects (0)."""
+        return {"field context": round(self.context_, 2)}
+
+    def _fit(self, scenes: list[Scene]) -> None:
+        varied_sample(scenes, self.n_clusters, self.random_state)
+        self.space_ = FeatureSpace.fit(scenes, self.random_state)
+        sample = self._sample(scenes)
+        balls = {name: _ball(rows) for name, rows in sample.items()}
+        spread = {n: math.sqrt(_confine(sample[n], **balls[n]).var(0).sum()) or 1 for n in sample}
+        kept = (spread["field"] / spread["middle"]) ** 2
+        self.context_ = float(np.interp(kept, _KEPT_VARIANCE, [0, 1]))
+        self.mixture_ = {
+            name: balls[name] | {"weight": share / spread[_SOURCES.get(name, name)]}
+            for name in _FIELDS | _OBJECTS
+            if (share := self._share(name))
+        }
+        best = self._best_partition(self._embed(sample))
+        self.cluster_centers_ = best.cluster_centers_
+        self.spread_ = best.inertia_ / len(best.labels_)
+
+    def _share(self, name: str) -> float:
+        return self.context_ * _FIELDS.get(name, 0) + (1 - self.context_) * _OBJECTS.get(name, 0)
+
+    def _sample(self, scenes: list[Scene]) -> dict[str, np.ndarray]:
+        """Every feature at pixels drawn evenly from all tiles."""
+        names, device = [*_FIELDS | _OBJECTS, "middle"], resolve_device(self.device)
+        jobs = [
+            (scene, tile) for scene in scenes for tile in tiles(scene) if scene.valid[tile].any()
+        ]
+        density = _SAMPLE_PIXELS / sum(int(scene.valid.sum()) for scene in scenes)
+
+        def work(tile: Tile) -> dict[str, np.ndarray]:
+            graph = TileFeatures(self.space_, tile, device)
+            pixels = tile.valid[tile.window.within(tile.outer)].sum()
+            nodes = graph.sample(math.ceil(density * pixels), self.random_state)
+            return {name: graph.get(name, nodes).cpu().numpy() for name in names}
+
+        results = shared_map(work, jobs, lambda job: self.space_.read(*job, names))
+        parts = list(track(results, "Diffusing", len(jobs)))
+        return {name: np.concatenate([part[name] for part in parts]) for name in names}
+
+    def _best_partition(self, x: np.ndarray) -> KMeans:
+        rng, fits = np.random.default_rng(self.random_state), []
+        for _ in range(_STARTS):
+            some = rng.permutation(x)[:_WARD_PIXELS]
+            groups = exactly(
+                self.n_clusters, fcluster(ward(some), self.n_clusters, "maxclust"), some
+            )
+            start = np.stack([some[groups == group].mean(0) for group in range(self.n_clusters)])
+            with warnings.catch_warnings(action="ignore"):
+                fits.append(KMeans(self.n_clusters, init=start, random_state=0).fit(x))
+        return min(fits, key=lambda fit: fit.inertia_)
+
+    def _embed(self, features: dict[str, np.ndarray]) -> np.ndarray:
+        return np.hstack([_confine(features[n], **part) for n, part in self.mixture_.items()])
+
+    def _tiles(self, scene: Scene) -> list[Window]:
+        return tiles(scene)
+
+    def _load_tile(self, scene: Scene, window: Window) -> Tile:
+        return self.space_.read(scene, window, self.mixture_)
+
+    def _predict_tile(self, tile: Tile, wanted: np.ndarray) -> np.ndarray:
+        graph, found = TileFeatures(self.space_, tile, resolve_device(self.device)), []
+        for nodes in graph.nodes(*wanted.nonzero()).split(_CHUNK_PIXELS):
+            x = self._embed({name: graph.get(name, nodes).cpu().numpy() for name in self.mixture_})
+            found.append(soft_membership(x, self.cluster_centers_, self.spread_))
+        return np.concatenate(found)
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "space": self.space_.state(),
+            "context": self.context_,
+            "mixture": self.mixture_,
+            "centers": self.cluster_centers_,
+            "spread": self.spread_,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.space_ = FeatureSpace.from_state(state["space"])
+        self.context_, self.mixture_ = state["context"], state["mixture"]
+        self.cluster_centers_, self.spread_ = state["centers"], state["spread"]
+
+
+def _ball(x: np.ndarray) -> dict[str, Any]:
+    """A ball that holds nearly all the rows, or all of them if nearly all are one point."""
+    centre = np.median(x, axis=0)
+    distances = np.linalg.norm(x - centre, axis=1)
+    return {"centre": centre, "radius": float(np.quantile(distances, 0.97) or distances.max() or 1)}
+
+
+def _confine(x: np.ndarray, centre: np.ndarray, radius: float, weight: float = 1.0) -> np.ndarray:
+    """Draw outlying rows in towards a ball, so that a few of them cannot claim a cluster."""
+    x = x - centre
+    reach = np.maximum(np.sqrt(np.einsum("nc,nc->n", x, x)) / radius, 1)
+    x *= (weight * (1 + np.log(reach) / 2) / reach)[:, None]
+    return x
