@@ -16,6 +16,7 @@ from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 _VARIANCE = 0.99
 _MOST_COMPONENTS = 32
+_REGION_COMPONENTS = 20
 _EMBEDDING_WEIGHT = 0.3
 
 
@@ -46,20 +47,21 @@ def region_descriptors(
     regions: Batch, statistics: SpectralStatistics, spatial_weight: float
 ) -> Tensor:
     """Eq. 10, normalised: principal components with a spread of 1, then weighted coordinates."""
-    spectra = regions.x.new_tensor(components(statistics)(regions.x[:, :-2].cpu().numpy()))
+    pca = statistics.pca(_REGION_COMPONENTS)
+    spectra = regions.x.new_tensor(pca(regions.x[:, :-2].cpu().numpy()))
     weight = spatial_weight if regions.num_graphs == 1 else 0
     place = weight * _unit_spread(regions.x[:, -2:], regions.area)
     return torch.cat([_unit_spread(spectra, regions.area), place], dim=1)
 
 
-def fuse_and_cluster(
-    descriptors: Tensor, embedding: Tensor | None, area: Tensor, clusters: int, seed: int
-) -> np.ndarray:
-    """Eq. 15, then k-means weighted by area: each region's cluster, from 0."""
-    if embedding is not None:
-        embedding = _EMBEDDING_WEIGHT * _unit_spread(embedding, area)
-        descriptors = torch.cat([embedding, descriptors], dim=1)
-    x = descriptors.cpu().double().numpy()
+def fuse(embedding: Tensor, descriptors: Tensor, area: Tensor) -> Tensor:
+    """Eq. 15, with the embedding scaled to a fixed share of the spectra's spread."""
+    return torch.cat([_EMBEDDING_WEIGHT * _unit_spread(embedding, area), descriptors], dim=1)
+
+
+def cluster_regions(features: Tensor, area: Tensor, clusters: int, seed: int = 0) -> np.ndarray:
+    """K-means weighted by area: each region's cluster, from 0."""
+    x = features.cpu().double().numpy()
     kmeans = KMeans(clusters, n_init=20, random_state=seed)
     return exactly(clusters, kmeans.fit_predict(x, sample_weight=area.cpu().numpy()), x)
 
@@ -68,4 +70,5 @@ def _unit_spread(x: Tensor, area: Tensor) -> Tensor:
     """Centre the rows and scale them to a mean squared length of 1, both weighted by area."""
     share = (area / area.sum()).to(x.dtype)
     x = x - share @ x
-    return x / (share @ x.square()).sum().sqrt().clamp(min=1e-6)
+    spread = (share @ x.square()).sum().sqrt()
+    return x / spread.where(spread > 0, 1)

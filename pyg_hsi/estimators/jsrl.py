@@ -1,5 +1,6 @@
 """JSRL: joint spectral-spatial representation learning for clustering."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
@@ -8,11 +9,12 @@ from sklearn.base import clone
 from torch import Tensor
 from torch_geometric.data import Batch
 
-from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.classes import MAX_CLASSES
+from pyg_hsi.data.scene import Scene, as_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Clusterer
-from pyg_hsi.estimators.descriptors import fuse_and_cluster, pixel_graph, region_descriptors
-from pyg_hsi.estimators.kmeans import KMeansClusterer
+from pyg_hsi.estimators.descriptors import cluster_regions, fuse, pixel_graph, region_descriptors
+from pyg_hsi.estimators.kmeans import KMeansClusterer, count_distinct, varied_sample
 from pyg_hsi.estimators.qpso import qpso
 from pyg_hsi.estimators.sapc import SAPCClusterer
 from pyg_hsi.estimators.self_training import self_train
@@ -25,6 +27,8 @@ from pyg_hsi.transforms.label_region_graph import LabelRegionGraph, pixel_labels
 from pyg_hsi.transforms.slic_graph import SLICGraph
 from pyg_hsi.transforms.spectral import SpectralStatistics
 
+# Later stages can join regions but never split one, so the pseudo-labels err on the fine side.
+_OVERCLUSTERING = 1.5
 _WIDTH = 32
 _SLIC_SUPERPIXELS = 300
 _STAGES = (
@@ -38,8 +42,9 @@ class JSRLClusterer(WholeSceneClusterer):
 
     Args:
         n_clusters: The number of clusters, which the fitted map has exactly.
-        init: Where the pseudo-labels come from: ``"sapc"``, ``"kmeans"``, any clusterer of this
-            package or of scikit-learn, or a label map (for several scenes, a list of them).
+        init: Where the pseudo-labels come from: ``"sapc"`` or ``"kmeans"``, which are asked for
+            1.5 times ``n_clusters``; any clusterer of this package or of scikit-learn, as it is
+            set up; or a label map (for several scenes, a list of them).
         superpixels: The regions: those of the refined ``"labels"``, or those of ``"slic"``,
             which needs neither ``init`` nor the GAT and runs neither.
         use_gat: Refine the pseudo-labels.
@@ -69,6 +74,7 @@ class JSRLClusterer(WholeSceneClusterer):
         swarm_: The search's best particle and its losses.
         edge_index_: The regions' final adjacency, and ``vgae_`` the VGAE trained on it.
         embedding_: The regions' latent vectors.
+        features_: Those beside the descriptors: what k-means clusters.
 
     A stage that is switched off leaves None. A model file holds none of these stages.
 
@@ -128,6 +134,16 @@ class JSRLClusterer(WholeSceneClusterer):
         """The size of the region graph, and how many of its edges the model kept."""
         return self.sizes_
 
+    def embed(self, scene: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What the given valid pixels are clustered by: ``features_`` of their regions or, in
+        another scene or a loaded model, their principal components."""
+        view = self.band_profile_.match(as_scene(scene))
+        index = self._fitted_index(view)
+        if index is None or not hasattr(self, "features_"):
+            return self.projection_(view.spectra(rows, columns))
+        nodes = self.regions_[index].node_map() + self.regions_.ptr[index]
+        return self.features_[nodes[rows, columns]].cpu().numpy()
+
     def _check_settings(self) -> None:
         super()._check_settings()
         for name in ("epochs", "num_layers", "latent_channels", "min_size", "iterations"):
@@ -163,26 +179,29 @@ class JSRLClusterer(WholeSceneClusterer):
             self.refined_labels_ = to_maps(scenes, labels)
         self.regions_ = self._find_regions(scenes, device)
         self.descriptors_ = region_descriptors(self.regions_, statistics, self.spatial_weight)
+        self.features_, area = self.descriptors_, self.regions_.area
         if self.use_vgae:
             with seeded(device, seed, 2):
-                self._embed(self.descriptors_, self.regions_)
+                self.embedding_ = self._embed_regions(self.descriptors_, self.regions_)
+            self.features_ = fuse(self.embedding_, self.descriptors_, area)
         self.sizes_ = {
             "regions": self.regions_.num_nodes,
             "touching_pairs": self.regions_.num_edges // 2,
             "kept_pairs": None if self.edge_index_ is None else self.edge_index_.size(1) // 2,
         }
-        clusters = fuse_and_cluster(
-            self.descriptors_, self.embedding_, self.regions_.area, self.n_clusters, seed
-        )
+        clusters = cluster_regions(self.features_, area, self.n_clusters, seed)
         return clusters[self.regions_.assignment.cpu().numpy()]
 
     def _initialise(self, scenes: list[Scene], device: torch.device, seed: int) -> np.ndarray:
         """Eq. 3: each valid pixel's pseudo-label, from 0."""
         init: Any = self.init
-        if isinstance(init, str) and init == "sapc":
-            init = SAPCClusterer(self.n_clusters, device=str(device), random_state=seed)
-        elif isinstance(init, str):
-            init = KMeansClusterer(self.n_clusters, random_state=seed)
+        if isinstance(init, str):
+            count = min(math.ceil(_OVERCLUSTERING * self.n_clusters), MAX_CLASSES)
+            count = count_distinct(varied_sample(scenes, self.n_clusters, seed), count)
+            if init == "sapc":
+                init = SAPCClusterer(count, device=str(device), random_state=seed)
+            else:
+                init = KMeansClusterer(count, random_state=seed)
 
         if isinstance(init, Clusterer):
             maps = clone(init).fit_predict(scenes)
@@ -202,6 +221,8 @@ class JSRLClusterer(WholeSceneClusterer):
         """Eqs. 4 to 9."""
         graph = pixel_graph(scenes, statistics, self.pixel_quantile, labels.device)
         network = ResidualGAT(graph.num_features, _WIDTH, int(labels.max()) + 1, self.num_layers)
+        for weight in network.lin_out.parameters():  # undecided until it has learned something
+            torch.nn.init.zeros_(weight)
         self.pixel_graph_, self.network_ = graph, network.to(labels.device)
         return self_train(network, graph, labels, self.epochs, self.learning_rate).cpu().numpy()
 
@@ -225,12 +246,12 @@ class JSRLClusterer(WholeSceneClusterer):
                 )
             min_size, count = min_size // 2, count * 2
 
-    def _embed(self, x: Tensor, regions: Batch) -> None:
+    def _embed_regions(self, x: Tensor, regions: Batch) -> Tensor:
         """Eqs. 11 to 14."""
         search = AdjacencySearch(x, regions.edge_index, self.region_quantile, regions.batch)
         self.vgae_ = vgae = SuperpixelVGAE(x.size(1), self.latent_channels).to(x.device)
         self.edge_index_, rate = search.edges(search.start), self.learning_rate
-        self.embedding_ = train_vgae(vgae, x, self.edge_index_, regions.batch, self.epochs, rate)
+        z = train_vgae(vgae, x, self.edge_index_, regions.batch, self.epochs, rate)
         if self.use_qpso and regions.num_edges:
             self.swarm_ = qpso(
                 lambda swarm: search.score(swarm, vgae, self.sparsity, lr=rate),
@@ -238,9 +259,8 @@ class JSRLClusterer(WholeSceneClusterer):
                 self.iterations,
             )
             self.edge_index_ = search.edges(self.swarm_.position)
-            self.embedding_ = train_vgae(
-                vgae, x, self.edge_index_, regions.batch, self.epochs, rate
-            )
+            z = train_vgae(vgae, x, self.edge_index_, regions.batch, self.epochs, rate)
+        return z
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"sizes": self.sizes_}

@@ -46,22 +46,30 @@ class KMeansClusterer(Clusterer):
 
 
 def varied_sample(scenes: list[Scene], clusters: int, seed: int | None) -> np.ndarray:
-    """A sample of spectra that is large enough for ``clusters``, and holds as many distinct ones."""
+    """A sample of spectra large enough for ``clusters``, which holds as many distinct ones."""
     sample = sample_spectra(scenes, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * clusters), seed)
-    distinct = set()
-    for spectrum in sample:
-        distinct.add(spectrum.tobytes())
-        if len(distinct) == clusters:
-            return sample
-    if len(distinct) == 1:
+    distinct = count_distinct(sample, clusters)
+    if distinct == clusters:
+        return sample
+    if distinct == 1:
         raise InputError(
             f"All {len(sample):,} pixels examined have the same spectrum, so there is nothing to "
             "cluster. Check that this is the right file and that it is not constant."
         )
     raise InputError(
         f"Cannot make {clusters} clusters: the {len(sample):,} pixels examined hold only "
-        f"{len(distinct)} distinct spectra. Ask for fewer clusters."
+        f"{distinct} distinct spectra. Ask for fewer clusters."
     )
+
+
+def count_distinct(spectra: np.ndarray, most: int) -> int:
+    """How many different rows there are, counting no further than ``most``."""
+    seen = set()
+    for spectrum in spectra:
+        seen.add(spectrum.tobytes())
+        if len(seen) == most:
+            break
+    return len(seen)
 
 
 def soft_membership(x: np.ndarray, centers: np.ndarray, spread: float) -> np.ndarray:

@@ -92,7 +92,7 @@ class SAPCClusterer(WholeSceneClusterer):
 def _prepare(
     scene: Scene, statistics: SpectralStatistics, count: int, device: torch.device
 ) -> tuple[Tensor, Tensor]:
-    """The scene's standardised, denoised spectra, and their means in about ``count`` superpixels."""
+    """The standardised, denoised spectra, and their means in about ``count`` superpixels."""
     pixels = read_pixels(scene, device)
     x, scaling = pixels.x[:, :-2], statistics.standardise()
     x.sub_(x.new_tensor(scaling.mean)).mul_(x.new_tensor(scaling.matrix))

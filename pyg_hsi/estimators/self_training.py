@@ -1,5 +1,6 @@
 """JSRL's first stage: a residual GAT learns pseudo-labels and then revises them."""
 
+import math
 from collections.abc import Iterator
 from itertools import repeat
 
@@ -51,9 +52,12 @@ def self_train(
 def revise(labels: Tensor, logits: Tensor, counts: Tensor, least: Tensor) -> Tensor:
     """Move each pixel to its most likely cluster, and update the clusters' ``counts`` in place.
 
-    A cluster that would be left with fewer than ``least`` pixels loses none.
+    A pixel stays unless that cluster is twice as likely as its own, so an undecided network
+    changes nothing. A cluster that would be left with fewer than ``least`` pixels loses none.
     """
-    proposed = logits[:, : len(counts)].argmax(dim=1)
+    best, proposed = logits[:, : len(counts)].max(dim=1)
+    own = logits.gather(1, labels.unsqueeze(1)).squeeze(1)
+    proposed = torch.where(best - own > math.log(2), proposed, labels)
     leaving = scatter((proposed != labels).long(), labels, dim_size=len(counts))
     revised = torch.where((counts - leaving >= least)[labels], proposed, labels)
     counts.index_add_(0, revised, torch.ones_like(labels))

@@ -64,9 +64,8 @@ class WholeSceneClusterer(Clusterer):
         """The most that fitting needs at any time."""
         raise NotImplementedError
 
-    def _start_fit(self, scenes: list[Scene]) -> list[Scene]:
-        self._check_settings()
-        # From the shapes alone: to find the valid pixels would be to read the whole file.
+    def check_memory(self, scenes: Sequence[Scene]) -> None:
+        """Refuse scenes too large to fit. This goes by shapes and masks, and reads nothing."""
         needed = sum(
             (scene.height * scene.width if scene.mask is None else int(scene.mask.sum()))
             * self._bytes_per_pixel(scene.bands)
@@ -78,6 +77,10 @@ class WholeSceneClusterer(Clusterer):
                 f"{needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. Use the diffusion "
                 "model (--model diffusion, or DiffusionClusterer), which works tile by tile."
             )
+
+    def _start_fit(self, scenes: list[Scene]) -> list[Scene]:
+        self._check_settings()
+        self.check_memory(scenes)
         return super()._start_fit(scenes)
 
     def _fit(self, scenes: list[Scene]) -> None:
@@ -110,11 +113,16 @@ class WholeSceneClusterer(Clusterer):
     def _tiles(self, scene: Scene) -> list[Window]:
         return Window.whole(scene.shape).tiles(_TILE, _TILE)
 
-    def _load_tile(self, scene: Scene, window: Window) -> _Tile:
-        fitted = None
-        for codes, digest in zip(self.labels_, self.digests_):
+    def _fitted_index(self, scene: Scene) -> int | None:
+        """Which of the fitted scenes this is, if any."""
+        for index, (codes, digest) in enumerate(zip(self.labels_, self.digests_)):
             if codes.shape == scene.shape[:2] and digest == _digest(scene):
-                fitted = codes[window]
+                return index
+        return None
+
+    def _load_tile(self, scene: Scene, window: Window) -> _Tile:
+        index = self._fitted_index(scene)
+        fitted = None if index is None else self.labels_[index][window]
         return _Tile(self.projection_.read(scene, window), scene.valid[window], fitted)
 
     def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
@@ -131,9 +139,15 @@ class WholeSceneClusterer(Clusterer):
         return regions.to_image(torch.from_numpy(self.prototype_clusters_[nearest])).numpy()
 
     def _state(self) -> dict[str, Any]:
-        names = "labels digests cluster_centers spread prototypes prototype_clusters".split()
-        state = {name: getattr(self, f"{name}_") for name in names}
-        return state | {"projection": vars(self.projection_)}
+        return {
+            "labels": self.labels_,
+            "digests": self.digests_,
+            "cluster_centers": self.cluster_centers_,
+            "spread": self.spread_,
+            "prototypes": self.prototypes_,
+            "prototype_clusters": self.prototype_clusters_,
+            "projection": vars(self.projection_),
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.labels_, self.digests_ = state["labels"], state["digests"]

@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 
 from pyg_hsi import JSRLClusterer, Scene
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.descriptors import components, fuse_and_cluster
+from pyg_hsi.estimators.descriptors import cluster_regions, components, fuse
 from pyg_hsi.transforms import SpectralStatistics
 
 
@@ -48,6 +48,15 @@ def test_the_second_stage_depends_on_the_refined_labels_and_the_seed_alone(field
     assert torch.equal(torch.get_rng_state(), state)
 
 
+def test_pixels_embed_as_their_regions(fields):
+    cube, codes = fields
+    scenes = [cube, cube[:, ::-1]]
+    model = quick(init=[codes, codes[:, ::-1]], use_gat=False, use_qpso=False).fit(scenes)
+    found = model.embed(scenes[1], np.array([0, 0, 23]), np.array([0, 29, 0]))
+    np.testing.assert_array_equal(found, model.features_[3:])
+    assert model.embed(cube[:5], np.array([0]), np.array([0])).shape == (1, 12)
+
+
 def test_regions_that_touch_nowhere_are_clustered(fields):
     cube, codes = fields
     mask = np.ones(codes.shape, bool)
@@ -70,10 +79,12 @@ def test_components_are_those_of_scikit_learn():
 def test_the_last_step_weighs_regions_by_area_and_reads_the_embedding():
     x = torch.tensor([[0.0], [1.0], [3.0]])
     even, uneven = torch.ones(3), torch.tensor([100, 100, 1])
-    assert adjusted_rand_score(fuse_and_cluster(x, None, even, 2, 0), [0, 0, 1]) == 1
-    assert adjusted_rand_score(fuse_and_cluster(x, None, uneven, 2, 0), [0, 1, 1]) == 1
+    assert adjusted_rand_score(cluster_regions(x, even, 2, 0), [0, 0, 1]) == 1
+    assert adjusted_rand_score(cluster_regions(x, uneven, 2, 0), [0, 1, 1]) == 1
     embedding = torch.tensor([[5.0], [0.0], [5.0]])
-    assert adjusted_rand_score(fuse_and_cluster(x / 99, embedding, even, 2, 0), [0, 1, 0]) == 1
+    assert (
+        adjusted_rand_score(cluster_regions(fuse(embedding, x / 99, even), even, 2), [0, 1, 0]) == 1
+    )
 
 
 @pytest.mark.parametrize(

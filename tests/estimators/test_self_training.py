@@ -27,6 +27,14 @@ def test_a_revision_lets_no_cluster_vanish():
     assert counts.tolist() == [2, 3, 1]
 
 
+def test_an_undecided_network_changes_nothing():
+    logits = torch.tensor([[0.4, 0.6], [0.3, 0.7]]).log()
+    assert revise(torch.tensor([0, 0]), logits, torch.tensor([2, 0]), torch.zeros(2)).tolist() == [
+        0,
+        1,
+    ]
+
+
 def test_samples_are_induced_subgraphs_that_cover_every_pixel_once():
     rng = np.random.default_rng(0)
     scenes = [
