@@ -152,14 +152,16 @@ def spatial_graph(pos: Tensor, patches: int, k: int) -> tuple[Tensor, Tensor]:
 def lazy_walk(near: Tensor, strength: Tensor) -> tuple[Tensor, Tensor]:
     """Eqs. 8 to 12, from each node's ``[patches, nodes, k]`` choices and their strengths."""
     patches, nodes, _ = near.shape
-    linked = torch.eye(nodes, dtype=torch.bool, device=near.device).repeat(patches, 1, 1)
-    linked.scatter_(2, near, True).mT.scatter_(2, near, True)
-    pair = _true_places(linked)
+    own = torch.arange(nodes, device=near.device)[:, None]
+    links = torch.cat([own * nodes + near, near * nodes + own], dim=1).flatten(1)  # both ways
+    linked = torch.eye(nodes, dtype=torch.bool, device=near.device).flatten().repeat(patches, 1)
+    pair = _true_places(linked.scatter_(1, links, True))
     target = pair.div(nodes, rounding_mode="trunc")
 
-    both_ways = strength.new_zeros(patches, nodes, nodes).scatter_(2, near, strength)
-    both_ways.mT.scatter_add_(2, near, strength)
-    weight = both_ways.flatten().index_select(0, pair)
+    matrix = strength.new_zeros(linked.shape).scatter_add_(
+        1, links, strength.flatten(1).repeat(1, 2)
+    )
+    weight = matrix.flatten().index_select(0, pair)
     degree = weight.new_zeros(patches * nodes).scatter_add_(0, target, weight)
     weight = weight / (2 * degree).clamp_min(1e-12).index_select(0, target)
 
