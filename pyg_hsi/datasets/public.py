@@ -55,7 +55,7 @@ class PublicScene:
                 f"{paths[0]} holds the code {min(unknown)}, which {self.name} does not have. "
                 "Give its path in place of the name to use it as it is."
             )
-        return labels
+        return labels.where(scene.valid) if scene else labels
 
     def _locate(self, file: DataFile) -> Path:
         return locate(DATASETS[self.name], file, self.folder)
@@ -68,7 +68,7 @@ def find_public(source: str | Path) -> PublicScene | None:
     """
     path = Path(source)
     if path.is_dir():
-        held = [n for n, d in DATASETS.items() if d.provider and (path / d.cube.name).is_file()]
+        held = [name for name in DATASETS if _is_home(path, name)]
         if len(held) == 1:
             return PublicScene(held[0], path)
     if path.is_file() or (path.is_dir() and source not in DATASETS):
@@ -76,6 +76,15 @@ def find_public(source: str | Path) -> PublicScene | None:
     spelled = {_letters(name): name for name in DATASETS} | _OTHER_NAMES
     name = spelled.get(_letters(str(source)))
     return PublicScene(name) if name else None
+
+
+def _is_home(folder: Path, name: str) -> bool:
+    """Whether a folder is the provider's own, or is named after a scene whose files it holds."""
+    dataset = DATASETS[name]
+    if dataset.provider:
+        return (folder / dataset.cube.name).is_file()
+    files = (dataset.cube, *dataset.labels)
+    return folder.name == name and all((folder / file.name).is_file() for file in files)
 
 
 def _letters(name: str) -> str:

@@ -1,6 +1,7 @@
 """ENVI cubes and classification files: a text header beside raw values."""
 
 import logging
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -97,13 +98,7 @@ def _find_data(header: Path, size: int | None) -> Path:
     """The header's partner: one with a usual name, or else the one that has the right size."""
     stem = header.stem
     usual = [header.with_name(stem + ending) for ending in ("", *DATA_ENDINGS)]
-    if usual[0].is_file():
-        return usual[0]
-    found = [path for path in usual if path.is_file()] or [
-        path
-        for path in sorted(header.parent.iterdir())
-        if path.stem == stem and path.is_file() and path.suffix.lower() not in _OTHER_FORMATS
-    ]
+    found = [path for path in usual if path.is_file()] or _namesakes(header)
     fitting = [path for path in found if size in (None, path.stat().st_size)]
     found = fitting or [path for path in found if path.suffix.lower() not in _COPIES]
     if len(found) > 1:
@@ -115,6 +110,14 @@ def _find_data(header: Path, size: int | None) -> Path:
             f"any other ending after {stem}. Put the data file beside the header."
         )
     return found[0]
+
+
+def _namesakes(header: Path) -> list[Path]:
+    # Plain strings, since this runs for each scene of a folder that may hold thousands.
+    start = header.stem + "."
+    names = [name for name in os.listdir(header.parent) if name.startswith(start)]  # noqa: PTH208
+    paths = [path for path in map(header.with_name, sorted(names)) if path.stem == header.stem]
+    return [path for path in paths if path.is_file() and path.suffix.lower() not in _OTHER_FORMATS]
 
 
 def _band_facts(header: Header, bands: int) -> dict[str, Any]:

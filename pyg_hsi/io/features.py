@@ -43,8 +43,10 @@ def read_features(
         crs = "EPSG:4326" if in_degrees else None
     values = [_plain(value) for value in _column(path, columns, field)]
     index, classes = _classes(path, values, zero_is_class)
-    with reading(path, "a vector file with a known CRS"):
+    try:
         return Features(path, parts, index, classes, crs and wkt(crs))
+    except ValueError as error:
+        raise InputError(f"{path} names an unknown CRS, {crs!r}. Give an EPSG code.") from error
 
 
 def _geojson(path: Path) -> tuple[list[Any], dict[str, list[Any]], str | None]:
@@ -56,7 +58,7 @@ def _geojson(path: Path) -> tuple[list[Any], dict[str, list[Any]], str | None]:
     rows = [feature.get("properties") or {} for feature in features]
     keys = dict.fromkeys(key for row in rows for key in row)
     columns = {key: [row.get(key) for row in rows] for key in keys}
-    crs = content["crs"]["properties"]["name"] if content.get("crs") else None
+    crs = (content["crs"]["properties"]["name"] or None) if content.get("crs") else None
     return [feature.get("geometry") for feature in features], columns, crs
 
 

@@ -89,9 +89,9 @@ def open_gdal(path: Path, key: str | None = None) -> Raster:
 
 
 def georeference_of(dataset: Any) -> Georeference | None:
-    crs = dataset.crs if dataset.crs and not _is_local(dataset.crs) else None
-    if dataset.transform.is_degenerate or (dataset.transform.is_identity and crs is None):
+    if dataset.transform.is_degenerate or dataset.transform.is_identity:
         return None
+    crs = dataset.crs if dataset.crs and not _is_local(dataset.crs) else None
     return Georeference(tuple(dataset.transform)[:6], crs.to_wkt() if crs else None)
 
 

@@ -1,5 +1,6 @@
 """HDF5, and the formats built on it: NetCDF-4 and MATLAB 7.3."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ import h5py
 import numpy as np
 
 from pyg_hsi.io.emit import is_emit, open_emit
+from pyg_hsi.io.envi_georeference import read_georeference
+from pyg_hsi.io.envi_header import Header
 from pyg_hsi.io.netcdf_bands import gdal_bands, open_bands
 from pyg_hsi.io.raster import Raster, Wanted, reading
 from pyg_hsi.io.raw import RawArray
@@ -41,7 +44,14 @@ def open_hdf5(path: Path, wanted: Wanted) -> Raster:
             return open_emit(path, variables, _attributes(file), wanted)
         if bands := gdal_bands(variables):
             return open_bands(path, bands)
-        return open_variables(path, variables, wanted)
+        raster = open_variables(path, variables, wanted)
+        # NEON places its flight lines with a line of an ENVI header.
+        for name in [name for name in names if name.endswith("/Map_Info")][:1]:
+            line = np.ravel(file[name].asstr()[()])[0]
+            raster = replace(
+                raster, georeference=read_georeference(Header(path, {"map info": line}))
+            )
+        return raster
 
 
 def _attributes(item: Any) -> dict[str, Any]:
@@ -49,7 +59,10 @@ def _attributes(item: Any) -> dict[str, Any]:
 
 
 def _describe(path: Path, dataset: h5py.Dataset) -> Variable:
-    attributes = _attributes(dataset)
+    shared = {
+        key: value for key, value in _attributes(dataset.parent).items() if "wavelength" in key
+    }
+    attributes = shared | _attributes(dataset)
     matlab_class, shape = attributes.get("matlab_class"), dataset.shape or ()
     is_matlab = matlab_class is not None or path.suffix.lower() == ".mat"
     order = -1 if is_matlab else 1

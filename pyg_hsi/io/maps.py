@@ -40,8 +40,7 @@ def map_files(path: str | Path) -> list[Path]:
     if path.suffix.lower() != ".hdr":
         return [path, sidecar_of(path)]
     data = path.with_suffix("")
-    # Readers take a file named as the header's stem for its data before any other.
-    if data.suffix.lower() not in DATA_ENDINGS and not data.is_file():
+    if data.suffix.lower() not in DATA_ENDINGS:
         data = path.with_suffix(".img")
     return [path, data, sidecar_of(data)]
 
@@ -183,4 +182,4 @@ def _stale_files(path: Path, data: Path) -> list[Path]:
     if data != path:
         return [path, data.with_name(data.name + ".hdr"), *stale]
     world_file = {".tif": ".tfw", ".png": ".pgw"}.get(path.suffix.lower())
-    return [*stale, path.with_suffix(world_file)] if world_file else stale
+    return [*stale, path.with_suffix(world_file)] if world_file and path.exists() else stale

@@ -139,6 +139,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     # On damaged bytes these libraries raise nearly every type, zlib's and struct's included.
     except Exception as error:
         cause = str(error.__cause__ or error).rstrip(".") or type(error).__name__
+        if isinstance(error, KeyError):
+            cause = f"it lacks {cause}"
         raise InputError(
             f"Cannot read {path} as {kind}: {cause}. Check that the file is whole and of that kind."
         ) from error

@@ -49,7 +49,8 @@ class RawArray:
             return np.empty(shape, self.dtype)
         step = max(1, _MAPPED_BYTES // (self._strides[0] * spans[0].step))
         with reading(self.path, "raw values"), self.path.open("rb") as file:
-            if shape[0] <= step:
+            # A map of values that lie side by side takes no more memory than a copy would.
+            if shape[0] <= step or (spans[0].step == 1 and tuple(shape[1:]) == self.shape[1:]):
                 return self._map(file, spans)
             values = np.empty(shape, self.dtype.newbyteorder("="))
             for at in range(0, shape[0], step):

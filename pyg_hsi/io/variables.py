@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pyg_hsi.data.scene import Georeference
+from pyg_hsi.data.scene import MAX_BANDS, Georeference
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import Oriented, Raster, Wanted, describe_shape, wkt
 from pyg_hsi.io.wavelengths import to_nanometres
@@ -125,11 +125,8 @@ def _wavelength_lists(cube: Variable, variables: Sequence[Variable]) -> dict[int
     unit = cube.attributes.get("wavelength_units", "")
     lists = [(cube.attributes.get(key, ""), unit) for key in ("wavelength", "wavelengths")]
     for one in variables:
-        if (
-            one.is_numeric
-            and len(one.axes(1)) == 1
-            and re.fullmatch(_WAVELENGTHS, one.leaf.lower())
-        ):
+        is_list = one.is_numeric and len(one.axes(1)) == 1 and max(one.shape) <= MAX_BANDS
+        if is_list and re.fullmatch(_WAVELENGTHS, one.leaf.lower()):
             lists.append((one.values(), one.attributes.get("units", unit)))
     found = (to_nanometres(v, str(u)) for v, u in lists[::-1] if np.asarray(v).dtype.kind in "iuf")
     return {len(centres): centres for centres in found if centres is not None}

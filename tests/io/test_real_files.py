@@ -114,6 +114,13 @@ def test_potsdam_from_points_to_map(shared_data, tmp_path):
     assert wider.counts().sum() == 5672
 
 
+def test_a_public_scene_from_a_folder_of_its_name(shared_data):
+    [scene], [labels] = read_labelled(folder := shared_data / "scenes/salinas_a")
+    cube = scipy.io.loadmat(folder / "SalinasA_corrected.mat")["salinasA_corrected"]
+    assert np.array_equal(scene.read(), cube)
+    assert labels.classes.names[1] == "Corn_senesced_green_weeds"
+
+
 def test_potsdams_tiles(shared_data):
     folder = shared_data / "scenes/potsdam"
     scenes, labels = read_labelled(folder / "tiles", folder / "tile_labels")

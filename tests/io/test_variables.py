@@ -164,6 +164,9 @@ def test_a_neon_flight_line(tmp_path):
     arrays = {
         "SJER/Reflectance/Reflectance_Data": CUBE,
         "SJER/Reflectance/Metadata/Spectral_Data/Wavelength": WAVELENGTHS,
+        "SJER/Reflectance/Metadata/Coordinate_System/Map_Info": (
+            "UTM,  1.000,  1.000,  364000.00,  5809000.0,  30,  30,  33,  North,  WGS-84,  0"
+        ),
     }
     with h5py.File(hdf5(tmp_path / "x.h5", **arrays), "a") as file:
         facts = {"Scale_Factor": [10000.0], "Data_Ignore_Value": [-9999.0]}
@@ -171,3 +174,11 @@ def test_a_neon_flight_line(tmp_path):
     scene = read_scene(tmp_path / "x.h5")
     assert np.allclose(scene.read(), CUBE / 10000)
     assert (scene.nodata, scene.wavelengths.tolist()) == (-9999, WAVELENGTHS)
+    assert scene.georeference.transform == tuple(GRID)[:6]
+
+
+def test_wavelengths_may_be_an_attribute_of_the_file(tmp_path):
+    with h5py.File(hdf5(tmp_path / "x.h5", x=FIRST), "a") as file:
+        file.attrs["Wavelengths"] = WAVELENGTHS
+    scene = read_scene(tmp_path / "x.h5")
+    assert (scene.shape, scene.wavelengths.tolist()) == (CUBE.shape, WAVELENGTHS)
