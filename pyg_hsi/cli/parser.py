@@ -211,6 +211,12 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _text(value: str) -> str:
+    if not value.strip():  # as from a shell variable that is not set
+        raise argparse.ArgumentTypeError("is empty")
+    return value
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser("pyg-hsi", description="Classify and cluster hyperspectral images.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -228,5 +234,5 @@ def build_parser() -> argparse.ArgumentParser:
         for heading, options in groups.items():
             group = command.add_argument_group(heading)
             for flags, how in options:
-                group.add_argument(*flags, **how)
+                group.add_argument(*flags, **({"type": _text} | how if "metavar" in how else how))
     return parser

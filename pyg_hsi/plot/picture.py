@@ -1,6 +1,7 @@
 """The figure that every plot returns, laid out in inches so that it is drawn only once."""
 
 import io
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -70,10 +71,13 @@ class Legend:
         self.colours = colours(classes)[: len(self.names)]
         if len(classes) > len(self.names):
             self.names.append(f"and {len(classes) - len(self.names)} more")
-        columns = -(-len(self.names) // max(int(height / _LINE), 20)) or 1
-        self.rows = -(-len(self.names) // columns)
-        self.column_width = _SWATCH + text_width([title, *self.names]) + MARGIN
-        self.width = columns * self.column_width
+        columns = -(-len(self.names) // max(int(height / _LINE), 20))
+        self.rows = -(-len(self.names) // columns) if columns else 1
+        widths = [
+            _SWATCH + text_width([title, *self.names[first : first + self.rows]]) + MARGIN
+            for first in range(0, len(self.names), self.rows)
+        ]
+        *self.starts, self.width = itertools.accumulate(widths, initial=0.0)
         self.height = (self.rows + bool(title)) * _LINE
 
     def draw(self, picture: Picture, left: float, top: float) -> None:
@@ -82,7 +86,7 @@ class Legend:
             top += _LINE
         for place, name in enumerate(self.names):
             column, row = divmod(place, self.rows)
-            x, y = left + column * self.column_width, top + (row + 0.5) * _LINE
+            x, y = left + self.starts[column], top + (row + 0.5) * _LINE
             picture.write(x + _SWATCH, y, name)
             if place < len(self.colours):
                 corner = x, picture.get_figheight() - y - 0.08

@@ -72,6 +72,11 @@ def test_mean_spectra_leave_out_invalid_pixels(fields):
     np.testing.assert_allclose(mean_spectra(Scene(cube), Labels.from_codes(codes)), expected, 1e-5)
 
 
+def test_a_scene_without_data_is_drawn_black():
+    picture = plot.plot_scene(np.full((3, 4, 5), np.nan))
+    assert (pixels(picture) == 0).all(-1).mean() > 0.1
+
+
 def test_saving_goes_by_the_ending(fields, tmp_path):
     picture = plot.plot_maps(fields[0], {"Map": fields[1]})
     picture.save(tmp_path / "map.svg")
