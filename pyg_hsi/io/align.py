@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 _TILE = 512
 # A change of CRS is computed at every so many pixels, and is as good as linear between them.
 _KNOT_SPACING = 16
+_MAX_FAILURES = 1000
 
 
 def align(raster: Raster, scene: Scene | None) -> tuple[np.ndarray, np.ndarray]:
@@ -58,13 +59,21 @@ def convert(points: np.ndarray, source: str | None, target: str | None) -> np.nd
         return points
     from rasterio.warp import transform
 
-    try:
-        return np.array(transform(source, target, *points))
-    except Exception as error:  # rasterio keeps the types of GDAL's errors private
-        raise InputError(
-            f"Cannot convert coordinates between the labels' CRS and the scene's: {error}. "
-            "Check that each file declares the CRS that it is really in."
-        ) from error
+    converted = np.full(points.shape, np.nan)
+    # One point beyond the projection's reach fails its whole batch, so such batches are halved.
+    batches, failures = [np.arange(points.shape[1])], 0
+    while batches:
+        batch = batches.pop()
+        try:
+            converted[:, batch] = transform(source, target, *points[:, batch])
+        except Exception as error:  # rasterio keeps the types of GDAL's errors private
+            if (failures := failures + 1) > _MAX_FAILURES:
+                raise InputError(
+                    f"Cannot convert coordinates between the labels' CRS and the scene's: {error}. "
+                    "Check that each file declares the CRS that it is really in."
+                ) from error
+            batches += np.array_split(batch, 2) if len(batch) > 1 else []
+    return converted
 
 
 def _same_grid(raster: Raster, scene: Scene) -> bool:

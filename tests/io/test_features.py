@@ -99,6 +99,19 @@ def test_features_need_a_georeferenced_scene(tmp_path):
         read_labels(path, field="crop")
 
 
+def test_a_feature_beyond_the_projections_reach_is_only_outside(tmp_path, notes):
+    shapes = [(transform_geom(UTM, "EPSG:4326", shape), value) for shape, value in SHAPES]
+    shapes.insert(1, ({"type": "Point", "coordinates": [105, 0]}, "Wheat"))
+    labels = read_labels(geojson(tmp_path / "x.geojson", shapes, None), SCENE, field="crop")
+    assert np.array_equal(labels, EXPECTED)
+    assert "1 outside the scene" in notes.text
+
+
+def test_metres_declared_as_degrees_are_refused(tmp_path):
+    with pytest.raises(InputError, match="CRS"):
+        read_labels(geojson(tmp_path / "x.geojson", SHAPES * 99, "EPSG:4326"), SCENE, field="crop")
+
+
 def test_holes_and_parts(tmp_path):
     ring = box(0, 0, 3, 3)["coordinates"] + box(1, 1, 2, 2)["coordinates"]
     shape = {"type": "MultiPolygon", "coordinates": [ring, box(5, 0, 6, 1)["coordinates"]]}

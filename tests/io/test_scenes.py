@@ -124,3 +124,19 @@ def test_a_model_finds_its_bands_and_units_in_another_file(tmp_path, fields):
         model.predict(scene(cube, CENTRES))
     with pytest.raises(InputError, match=r"400 to 950 nm.*400 to 650 nm"):
         model.predict(scene(cube[..., :6] / 10000, CENTRES[:6]))
+
+
+def test_half_of_a_small_class_trains(tmp_path, fields):
+    codes = fields[1].copy()
+    codes[0, :6] = 7
+    train, test = pyg_hsi.split(pyg_hsi.read_labels(npy(tmp_path / "gt.npy", codes)), "random:30")
+    assert (train.counts().tolist(), test.counts()[1]) == ([30, 3, 30, 30], 3)
+
+
+def test_one_class_and_too_many_clusters_are_refused(tmp_path):
+    scene = read_scene(envi(tmp_path))
+    labels = pyg_hsi.read_labels(npy(tmp_path / "gt.npy", np.full((6, 8), 4)), scene)
+    with pytest.raises(InputError, match="only class 4"):
+        pyg_hsi.SVMClassifier().fit(scene, labels)
+    with pytest.raises(InputError, match="49 clusters of 48"):
+        pyg_hsi.KMeansClusterer(49).fit(scene)
