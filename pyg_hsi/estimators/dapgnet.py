@@ -1,17 +1,17 @@
 """DAPGNet as a classifier of scenes."""
 
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.patch import Duration, PatchClassifier, standardised_in_order
-from pyg_hsi.estimators.training import Schedule
 from pyg_hsi.nn.models.dapgnet import DAPGNet
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DAPGNetClassifier(PatchClassifier):
     """Prior-guided diffusion on a graph learned within each pixel's patch.
 
@@ -25,56 +25,23 @@ class DAPGNetClassifier(PatchClassifier):
     """
 
     _duration = Duration(15, 300, 4000)
-    network_: DAPGNet
+    network_: DAPGNet = field(init=False)
 
-    def __init__(
-        self,
-        *,
-        patch_size: int = 15,
-        components: int | None = 40,
-        hidden_channels: int = 128,
-        prior_channels: int = 64,
-        num_layers: int = 2,
-        heads: int = 8,
-        k: int = 12,
-        use_prior: bool = True,
-        use_adaptive_graph: bool = True,
-        use_gate: bool = True,
-        lambda_aux: float = 0.3,
-        lambda_spe: float = 1e-4,
-        epochs: int | None = None,
-        batch_size: int = 16,
-        learning_rate: float = 2e-3,
-        weight_decay: float = 1e-4,
-        schedule: Schedule = "cosine",
-        augment: bool = True,
-        checkpoint: str | Path | None = None,
-        compile: bool = False,
-        device: str | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.patch_size = patch_size
-        self.components = components
-        self.hidden_channels = hidden_channels
-        self.prior_channels = prior_channels
-        self.num_layers = num_layers
-        self.heads = heads
-        self.k = k
-        self.use_prior = use_prior
-        self.use_adaptive_graph = use_adaptive_graph
-        self.use_gate = use_gate
-        self.lambda_aux = lambda_aux
-        self.lambda_spe = lambda_spe
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.schedule = schedule
-        self.augment = augment
-        self.checkpoint = checkpoint
-        self.compile = compile
-        self.device = device
-        self.random_state = random_state
+    network: None = field(default=None, init=False)
+    patch_size: int = 15
+    components: int | None = 40
+    batch_size: int = 16
+    learning_rate: float = 2e-3
+    hidden_channels: int = 128
+    prior_channels: int = 64
+    num_layers: int = 2
+    heads: int = 8
+    k: int = 12
+    use_prior: bool = True
+    use_adaptive_graph: bool = True
+    use_gate: bool = True
+    lambda_aux: float = 0.3
+    lambda_spe: float = 1e-4
 
     def _check_settings(self) -> None:
         super()._check_settings()

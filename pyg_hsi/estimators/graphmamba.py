@@ -1,12 +1,12 @@
 """GraphMamba as a classifier of scenes."""
 
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from pyg_hsi.estimators.patch import Duration, PatchClassifier
-from pyg_hsi.estimators.training import Schedule
 from pyg_hsi.nn.models.graphmamba import GraphMamba
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GraphMambaClassifier(PatchClassifier):
     """A graph of prioritised tokens and cross-attention, read by a GRU, on each pixel's patch.
 
@@ -21,42 +21,16 @@ class GraphMambaClassifier(PatchClassifier):
 
     _duration = Duration(20, 300, 8000)
 
-    def __init__(
-        self,
-        *,
-        patch_size: int = 8,
-        components: int | None = 15,
-        num_tokens: int = 64,
-        use_graph: bool = True,
-        use_attention: bool = True,
-        lambda_l2: float = 0.01,
-        epochs: int | None = None,
-        batch_size: int = 56,
-        learning_rate: float = 3e-3,
-        weight_decay: float = 0.0,
-        schedule: Schedule = "cosine",
-        augment: bool = True,
-        checkpoint: str | Path | None = None,
-        compile: bool = False,
-        device: str | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.patch_size = patch_size
-        self.components = components
-        self.num_tokens = num_tokens
-        self.use_graph = use_graph
-        self.use_attention = use_attention
-        self.lambda_l2 = lambda_l2
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.schedule = schedule
-        self.augment = augment
-        self.checkpoint = checkpoint
-        self.compile = compile
-        self.device = device
-        self.random_state = random_state
+    network: None = field(default=None, init=False)
+    patch_size: int = 8
+    components: int | None = 15
+    batch_size: int = 56
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.0
+    num_tokens: int = 64
+    use_graph: bool = True
+    use_attention: bool = True
+    lambda_l2: float = 0.01
 
     def _check_settings(self) -> None:
         super()._check_settings()

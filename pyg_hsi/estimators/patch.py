@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, get_args
 
@@ -54,6 +55,7 @@ class _Tile(NamedTuple):
     """Where the tile lies within ``spectra`` and ``valid``, which include its margin."""
 
 
+@dataclass(eq=False, repr=False)
 class PatchClassifier(Classifier):
     """Train any PyG network on the patch around each pixel.
 
@@ -83,38 +85,22 @@ class PatchClassifier(Classifier):
     """
 
     _duration: ClassVar[Duration] = Duration(30, 300, 5000)
-    network_: nn.Module
+    network_: nn.Module = field(init=False)
 
-    def __init__(
-        self,
-        network: Callable[[int, int], nn.Module] | None = None,
-        *,
-        patch_size: int = 9,
-        components: int | None = None,
-        epochs: int | None = None,
-        batch_size: int = 32,
-        learning_rate: float = 1e-3,
-        weight_decay: float = 1e-4,
-        schedule: Schedule = "cosine",
-        augment: bool = True,
-        checkpoint: str | Path | None = None,
-        compile: bool = False,
-        device: str | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.network = network
-        self.patch_size = patch_size
-        self.components = components
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.schedule = schedule
-        self.augment = augment
-        self.checkpoint = checkpoint
-        self.compile = compile
-        self.device = device
-        self.random_state = random_state
+    network: Callable[[int, int], nn.Module] | None = None
+    _: KW_ONLY
+    patch_size: int = 9
+    components: int | None = None
+    epochs: int | None = None
+    batch_size: int = 32
+    learning_rate: float = 1e-3
+    weight_decay: float = 1e-4
+    schedule: Schedule = "cosine"
+    augment: bool = True
+    checkpoint: str | Path | None = None
+    compile: bool = False
+    device: str | None = None
+    random_state: int | None = 0
 
     def describe(self) -> dict[str, Any]:
         return {"training_steps": self.steps_}

@@ -1,5 +1,7 @@
 """DAPGNet's two-stage graph construction."""
 
+from typing import cast
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -10,6 +12,7 @@ from pyg_hsi.nn.shared_rows import Rows, rowwise
 
 _SCREEN_CHANNELS = 32
 _SCORER_CHANNELS = 64
+_CPU_SCORED_PATCHES = 3  # whose candidates' hidden layer stays in the cache
 _WIDTHS = [_SCREEN_CHANNELS, _SCORER_CHANNELS, _SCORER_CHANNELS]
 
 
@@ -79,26 +82,32 @@ class AdaptiveGraph(nn.Module):
         coarse = self._screen(screens, delta)
         with torch.no_grad():
             near = _largest(coarse, min(self.candidates, nodes - 1))
-            score = self._score(chooser, chosen, delta, near)
+            step = _CPU_SCORED_PATCHES if near.is_cpu else len(near)
+            parts = zip(chooser.split(step * nodes), chosen.split(step * nodes), near.split(step))
+            score = torch.cat([self._score(*part, delta) for part in parts])
             best = _largest(score, min(self.k, near.size(-1)))
             near, score = near.gather(2, best), score.gather(2, best)
         if torch.is_grad_enabled():  # only the edges that are kept need a gradient
-            score = self._score(chooser, chosen, delta, near)
+            score = self._score(chooser, chosen, near, delta)
         strength = score.to(delta.dtype).sigmoid()
-        if torch.is_grad_enabled() and self.screens[0].weight.requires_grad:
+        if torch.is_grad_enabled() and self._screen_x.weight.requires_grad:
             coarse = coarse.gather(2, near)
             strength = strength * (1 + (coarse - coarse.detach()))
         return lazy_walk(near, strength)
+
+    @property
+    def _screen_x(self) -> nn.Linear:
+        return cast(nn.Linear, self.screens[0])
 
     # The scorer's first layer is linear in the five inputs of eq. 6. So each node is projected
     # once for the screening and once for each end of an edge, and pairs are formed by adding.
 
     def _feature_weight(self) -> Tensor:
         chooser, chosen, *_ = self.lin_pair.weight.split(self._pair_widths, dim=1)
-        return torch.cat([self.screens[0].weight, chooser, chosen])
+        return torch.cat([self._screen_x.weight, chooser, chosen])
 
     def _project_features(self, x: Tensor) -> Tensor:
-        bias = torch.cat([self.screens[0].bias, F.pad(self.lin_pair.bias, (0, _SCORER_CHANNELS))])
+        bias = torch.cat([self._screen_x.bias, F.pad(self.lin_pair.bias, (0, _SCORER_CHANNELS))])
         return F.linear(x + self.lin_context.bias, self._feature_weight(), bias)
 
     def _project_in_context(self, x: Rows, nodes: int) -> Tensor:
@@ -122,7 +131,7 @@ class AdaptiveGraph(nn.Module):
         bias = (self.eta[2] * delta).fill_diagonal_(-torch.inf)
         return torch.baddbmm(bias, left, right.mT)
 
-    def _score(self, chooser: Tensor, chosen: Tensor, delta: Tensor, near: Tensor) -> Tensor:
+    def _score(self, chooser: Tensor, chosen: Tensor, near: Tensor, delta: Tensor) -> Tensor:
         """Eq. 6, before its sigmoid, from each node to the nodes ``near`` it."""
         distance = delta.expand(len(near), -1, -1).gather(2, near).flatten(0, 1)
         rows = near + _first_nodes(near)

@@ -124,8 +124,8 @@ class _Steps(torch.autograd.Function):
         buffer = x.new_empty(_STEPS_IN_CACHE, batch, 5, width)
         views = [(row.transpose(0, 1), row[:, 1:4].flatten(1), row[:, 4]) for row in buffer]
 
-        blocks = x.split(_STEPS_IN_CACHE), of_x.split(_STEPS_IN_CACHE)
-        blocks += saved[: len(saved) // 2], saved[len(saved) // 2 :]
+        half = len(saved) // 2
+        blocks = x.split(_STEPS_IN_CACHE), of_x.split(_STEPS_IN_CACHE), saved[:half], saved[half:]
         for inputs, of_inputs, derivatives, before in reversed([*zip(*blocks)]):
             for derivative, (row, through_gates, direct) in reversed([*zip(derivatives, views)]):
                 torch.mul(derivative, grad, out=row)
