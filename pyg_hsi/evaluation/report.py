@@ -11,7 +11,7 @@ from pyg_hsi.evaluation.costs import Stopwatch
 from pyg_hsi.evaluation.files import plain
 from pyg_hsi.evaluation.fingerprint import versions
 from pyg_hsi.evaluation.holdout import Holdout
-from pyg_hsi.evaluation.metrics import ClusterScores, Scores
+from pyg_hsi.evaluation.metrics import ClassScores, Scores
 from pyg_hsi.evaluation.tables import Table, one_line, percent
 
 
@@ -73,13 +73,10 @@ class Report:
         if self.areas is None:
             return tables
         classes = self.areas.classes
-        if self.scores is None or isinstance(self.scores, ClusterScores):
-            table, places = (
-                Table(["Class"], [[name] for name in classes.names]),
-                range(len(classes)),
-            )
-        else:
-            table, places = tables.pop(), classes.find(self.scores.classes)  # type: ignore[assignment]
+        table = Table(["Class"], [[name] for name in classes.names])
+        places = list(range(len(classes)))
+        if isinstance(self.scores, ClassScores):
+            table, places = tables.pop(), classes.find(self.scores.classes)
         for heading, cells in self._columns(self.areas).items():
             table = table.with_column(heading, [cells[at] if at >= 0 else "-" for at in places])
         return [table, *tables]

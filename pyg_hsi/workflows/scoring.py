@@ -18,6 +18,7 @@ from pyg_hsi.workflows.outputs import Outputs, check_outputs
 from pyg_hsi.workflows.source import Source
 
 _TILE = 1024
+_BENCHMARK_FILES = "results.csv", "results.json", "maps.png", "sweep.png", "splits/*.npz"
 
 
 def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report:
@@ -46,10 +47,8 @@ def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report
 def compare(source: Source, models: list[Any], folder: str | Path, **options: Any) -> Any:
     """Run :func:`pyg_hsi.benchmark`, with its ``options``, on the source's scenes and labels."""
     source.require_labels()
-    written = [*Path(folder).glob("results.*"), *Path(folder).glob("*.png")]
-    check_outputs(
-        [one for one in written if one.stem in ("results", "maps", "sweep")], source.files()
-    )
+    earlier = [file for pattern in _BENCHMARK_FILES for file in Path(folder).glob(pattern)]
+    check_outputs(earlier, source.files())
     scenes, labels = source.read()
     for scene in scenes:
         note_losses(scene)

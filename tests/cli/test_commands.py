@@ -173,6 +173,16 @@ def test_a_users_network_from_the_current_folder(data, run, monkeypatch):
     np.testing.assert_array_equal(np.load("a.npy"), np.load("b.npy"))
 
 
+def test_saved_splits_repeat_a_run_and_are_not_replaced_as_inputs(data, run):
+    run("benchmark cube.tif --labels labels.tif --models svm --split random:5 --seeds 1 -o out")
+    saved = "--labels out/splits/random_5-seed0-train.npz"
+    test = "--test-labels out/splits/random_5-seed0-test.npz"
+    run(f"classify cube.tif {saved} {test} --model svm -o map.npy --report r.json")
+    assert load("r.json")["scores"]["oa"] == load("out/results.json")["models"][0]["oa"]["mean"]
+    again = f"benchmark cube.tif {saved} --models svm --split random:5 -o out"
+    assert "is an input" in run(again, status=1).err
+
+
 MISTAKES = {
     "info nothing.tif": "no file nothing.tif",
     "classify cube.tif -o map.tif": "--labels",
