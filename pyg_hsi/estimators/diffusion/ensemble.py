@@ -1,5 +1,6 @@
 """Weigh the candidate depths by how well each predicts labels that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +15,12 @@ from pyg_hsi.progress import track
 
 _LANDMARKS = 1536
 _LEAST_WEIGHT = 0.04
+_STACKING_RIDGE = 0.005
+_CHOOSINESS = 40
+# Context also learns where the labels lie, which flatters it in any validation inside them.
+_HEAD_START = {"spectrum": 0.05, "spectral shape": 0.05}
+
+Weigh = Callable[[list[str], Tensor, Tensor], np.ndarray]
 
 
 class Candidate(NamedTuple):
@@ -25,7 +32,7 @@ class Candidate(NamedTuple):
 
 CANDIDATES = {
     "spectrum": Candidate({"spectrum": 1}),
-    "smooth spectrum": Candidate({"spectrum": 1}, smooth=True),
+    "smooth spectrum": Candidate({"spectrum": 1}, smooth=True, local=True),
     "spectral shape": Candidate({"shape": 1}),
     "balanced spectrum": Candidate({"balanced": 1}, local=True),
     "denoised spectrum": Candidate({"denoised": 1}),
@@ -50,30 +57,18 @@ class Blend:
     weights: dict[str, float]
     temperature: float
     bias: np.ndarray
-    accuracy: float | None
-    """On the held-out training labels, if any could be held out."""
 
     @classmethod
-    def fit(cls, held_out: dict[str, Tensor], targets: Tensor, caution: float) -> "Blend":
-        """Stack held-out scores by least squares, with ``caution`` pulling to equal weights."""
-        scores = torch.stack(list(held_out.values())).cpu()
-        targets, flat = targets.cpu(), scores.flatten(1)
-        weights = np.zeros(len(flat))
-        if len(targets):
-            normal = flat @ flat.T / len(targets) + caution * torch.eye(len(flat))
-            factor = np.linalg.cholesky(normal.numpy())
-            products = (flat @ targets.flatten()).numpy() / len(targets)
-            weights = nnls(factor.T, np.linalg.solve(factor, products))[0]
+    def fit(cls, held_out: dict[str, Tensor], targets: Tensor, weigh: Weigh) -> "Blend":
+        """Weigh and calibrate candidates by their scores for held-out one-hot ``targets``."""
+        scores, targets = torch.stack(list(held_out.values())).cpu(), targets.cpu()
+        weights = weigh(list(held_out), scores, targets) if len(targets) else np.zeros(len(scores))
+        weights = weights if weights.any() else np.ones(len(scores))
         weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
-        weights = weights / weights.sum() if weights.any() else np.full(len(flat), 1 / len(flat))
+        weights /= weights.sum()
         blended = torch.einsum("k,knc->nc", torch.from_numpy(weights), scores)
-        right = (blended.argmax(1) == targets.argmax(1)).double()
-        return cls(
-            {name: float(weight) for name, weight in zip(held_out, weights) if weight},
-            _temperature(blended, targets),
-            np.zeros(targets.size(1), np.float32),
-            float(right.mean()) if len(right) else None,
-        )
+        chosen = {name: float(weight) for name, weight in zip(held_out, weights) if weight}
+        return cls(chosen, _temperature(blended, targets), np.zeros(targets.size(1), np.float32))
 
     def logits(self, scores: dict[str, Tensor]) -> Tensor:
         mean = torch.stack([w * scores[name] for name, w in self.weights.items()]).sum(0)
@@ -104,8 +99,8 @@ class Ensemble:
                 apart[name] = torch.cat([hold_out(gram, known, *fold) for fold in folds])
             if not layout.solid:
                 among[name] = leave_one_out(gram, known)[has_company]
-        anywhere = Blend.fit(apart, torch.cat([known[test] for _, test in folds]), caution=0.05)
-        among_labels = Blend.fit(among, known[has_company], caution=0.005) if among else None
+        anywhere = Blend.fit(apart, torch.cat([known[test] for _, test in folds]), _by_accuracy)
+        among_labels = Blend.fit(among, known[has_company], _by_stacking) if among else None
         used = anywhere.weights | (among_labels.weights if among_labels else {})
         for name in track(used, "Fitting"):
             heads[name].fit(features, targets)
@@ -140,6 +135,21 @@ class Ensemble:
 def candidates(layout: Layout) -> dict[str, Candidate]:
     """The candidates that labels laid out like this can judge."""
     return {name: one for name, one in CANDIDATES.items() if not (one.local and layout.solid)}
+
+
+def _by_stacking(names: list[str], scores: Tensor, targets: Tensor) -> np.ndarray:
+    """Non-negative least squares, which tells candidates apart even when all are nearly right."""
+    flat = scores.flatten(1).numpy()
+    normal = flat @ flat.T / len(targets) + _STACKING_RIDGE * np.eye(len(names))
+    factor = np.linalg.cholesky(normal)
+    products = flat @ targets.flatten().numpy() / len(targets)
+    return nnls(factor.T, np.linalg.solve(factor, products))[0]
+
+
+def _by_accuracy(names: list[str], scores: Tensor, targets: Tensor) -> np.ndarray:
+    """Weights that rise with accuracy, and stay spread where a rough test cannot choose."""
+    accuracy = (scores.argmax(2) == targets.argmax(1)).double().mean(1).numpy()
+    return np.exp(_CHOOSINESS * (accuracy + [_HEAD_START.get(name, 0) for name in names]))
 
 
 def _temperature(scores: Tensor, targets: Tensor) -> float:
