@@ -6,6 +6,7 @@ from . import io as io
 from . import nn as nn
 from . import plot as plot
 from . import transforms as transforms
+from . import workflows as workflows
 from .api import load_model as load_model
 from .api import read_labels as read_labels
 from .api import read_scene as read_scene

@@ -40,13 +40,14 @@ class Labels:
         colours: Mapping[int, Colour] | None = None,
     ) -> "Labels":
         """Read class codes. Negative values, NaN, ``nodata`` and normally 0 are unlabelled."""
-        values = np.ma.filled(codes, 0) if not zero_is_class else np.asarray(codes)
+        values = np.asarray(codes)
         if values.ndim != 2 or values.dtype.kind not in "biuf":
             raise InputError(
                 f"Labels must be a [height, width] array of class codes; got {values.dtype} "
                 f"values of shape {values.shape}."
             )
         labelled = values >= 0 if zero_is_class else values > 0
+        labelled &= ~np.ma.getmask(codes)
         if nodata is not None:
             labelled &= values != nodata
         found = np.unique(values[labelled])

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
 
 from pyg_hsi.errors import InputError
@@ -27,7 +28,9 @@ def process_group() -> Iterator[None]:
     on_gpus = torch.cuda.is_available()
     if on_gpus:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    torch.distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo")
+    # One rank may wait out another's whole training run. A dead one is noticed without a timeout.
+    backend = "cpu:gloo,cuda:nccl" if on_gpus else "gloo"
+    torch.distributed.init_process_group(backend, timeout=timedelta(days=7))
     try:
         yield
     finally:

@@ -8,34 +8,26 @@ _JUMPS = 4  # a node joins a root at most 2 ** 4 edges away, so the result depen
 
 
 def coarsen(
-    edge_index: Tensor, edge_weight: Tensor, num_nodes: int, rounds: int
+    edge_index: Tensor, edge_weight: Tensor, num_nodes: int
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Merge each node of an undirected graph with its most strongly tied neighbour, repeatedly.
-
-    Two groups are tied by the mean weight of the edges between them. A round leaves about a
-    quarter of a grid's nodes.
+    """Merge each node of an undirected graph with its most strongly tied neighbour.
 
     Returns:
         Each node's group, and the groups' edges and summed weights. Edges inside a group become
         its self-loop, so a random walk leaves a group as readily as it left its nodes.
 
     >>> path = torch.tensor([[0, 1, 1, 2, 2, 3], [1, 0, 2, 1, 3, 2]])
-    >>> coarsen(path, torch.tensor([1, 1, 0.25, 0.25, 1, 1]), 4, rounds=1)[0]
+    >>> coarsen(path, torch.tensor([1, 1, 0.25, 0.25, 1, 1]), 4)[0]
     tensor([0, 0, 1, 1])
     """
-    group = torch.arange(num_nodes, device=edge_index.device)
-    totals = torch.stack([edge_weight, torch.ones_like(edge_weight)], dim=1)
-    for _ in range(rounds):
-        merged = _merge(edge_index, totals[:, 0] / totals[:, 1], num_nodes)
-        group, num_nodes = merged[group], int(merged.max()) + 1
-        edge_index, totals = coalesce(merged[edge_index], totals, num_nodes, sort_by_row=False)
-    return group, edge_index, totals[:, 0]
+    group = _merge(edge_index, edge_weight, num_nodes)
+    edge_index, edge_weight = coalesce(group[edge_index], edge_weight, num_nodes, sort_by_row=False)
+    return group, edge_index, edge_weight
 
 
 def _merge(edge_index: Tensor, strength: Tensor, num_nodes: int) -> Tensor:
     source, target = edge_index
     nodes = torch.arange(num_nodes, device=source.device)
-    strength = strength.masked_fill(source == target, -1)
     strongest = scatter(strength, target, dim_size=num_nodes, reduce="max")
     chosen = (strength == strongest[target]).nonzero().squeeze(1)
     parent = nodes.scatter_reduce(0, target[chosen], source[chosen], "amin", include_self=False)

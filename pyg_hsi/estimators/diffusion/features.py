@@ -166,7 +166,7 @@ class TileFeatures:
 
     @cached_property
     def _coarse(self) -> tuple[Tensor, Tensor, Tensor]:
-        return coarsen(*self._graph, len(self.values), rounds=1)
+        return coarsen(*self._graph, len(self.values))
 
     def _deep(self, x: Tensor) -> Tensor:
         """Some thousands of steps on the pixel graph, as a few hundred on a coarse one."""

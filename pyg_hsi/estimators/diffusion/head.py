@@ -58,7 +58,9 @@ class KernelHead:
                 gram.addmm_(kernel.T, kernel)
                 products = products + kernel.T @ y
             targets = torch.as_tensor(products)
-        self.coefficients = torch.cholesky_solve(targets, torch.linalg.cholesky(gram)).float()
+        self.coefficients = (
+            torch.cholesky_solve(targets, torch.linalg.cholesky(gram)).float().contiguous()
+        )
 
     def __call__(self, features: Features) -> Tensor:
         return self._kernel(self._embed(features), self.landmarks) @ self.coefficients

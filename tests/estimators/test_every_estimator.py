@@ -1,0 +1,105 @@
+"""One battery of checks for every model in the registry."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import pyg_hsi
+from pyg_hsi import InputError, Scene
+from pyg_hsi.estimators.registry import CLASSIFIERS, CLUSTERERS, estimator_class
+
+QUICK = {
+    "dapgnet": {"patch_size": 3, "epochs": 12},
+    "graphmamba": {"patch_size": 2, "epochs": 20},
+    "forest": {"n_estimators": 5},
+    "jsrl": {"init": "kmeans", "epochs": 10, "iterations": 1},
+}
+MODELS = [f"classify-{name}" for name in CLASSIFIERS] + [f"cluster-{name}" for name in CLUSTERERS]
+STORED = Path(__file__).parent / "stored"
+
+
+def build(key):
+    task, name = key.split("-")
+    if task == "cluster":
+        return estimator_class(name, CLUSTERERS)(3, **QUICK.get(name, {}))
+    return estimator_class(name, CLASSIFIERS)(**QUICK.get(name, {}))
+
+
+def fit(key, scene, codes):
+    return build(key).fit(scene, pyg_hsi.split(codes, "random:10")[0])
+
+
+@pytest.mark.parametrize("key", MODELS)
+def test_maps_three_fields_and_survives_saving(key, fields, tmp_path):
+    cube, codes = fields
+    with pytest.raises(NotFittedError):
+        clone(build(key)).predict(cube)
+    model = fit(key, cube, codes)
+    class_map, probabilities = model.predict(cube), model.predict_proba(cube)
+    scores = pyg_hsi.evaluate(class_map, codes, clusters=key.startswith("cluster"))
+    assert (scores.acc if key.startswith("cluster") else scores.oa) > 0.9
+    assert_allclose(probabilities.sum(-1), 1, atol=1e-4)
+    assert_array_equal(model.classes_[probabilities.argmax(-1)], class_map)
+    model.save(tmp_path / "m")
+    loaded = pyg_hsi.load_model(tmp_path / "m")
+    assert loaded.class_table_ == model.class_table_
+    assert_array_equal(loaded.predict_proba(cube), probabilities)
+
+
+@pytest.mark.parametrize("key", MODELS)
+def test_masked_values_change_nothing(key, fields):
+    cube, codes = fields
+    mask = np.random.default_rng(0).random(codes.shape) > 0.1
+    mask[:4, :9] = False
+    scenes = [Scene(np.where(mask[..., None], cube, fill), mask=mask) for fill in (1e9, np.nan)]
+    first, second = (fit(key, scene, codes * mask).predict_proba(scene) for scene in scenes)
+    assert_array_equal(first, second)
+    assert_array_equal(first.any(-1), mask)
+
+
+@pytest.mark.parametrize("key", MODELS)
+def test_files_of_format_1_still_give_their_maps(key):
+    with np.load(STORED / "scene.npz") as stored:
+        model = pyg_hsi.load_model(STORED / f"{key}.model")
+        assert_allclose(model.predict_proba(stored["cube"]), stored[key], atol=0.01)
+
+
+def test_the_svm_is_scikit_learns(fields):
+    cube, codes = fields
+    cube = cube + np.random.default_rng(0).normal(0, 1500, cube.shape).astype(np.float32)
+    for kept in (codes, np.minimum(codes, 10)):
+        train = pyg_hsi.split(kept, "random:20")[0]
+        plain = make_pipeline(StandardScaler(), SVC(C=100))
+        plain.fit(cube[train.labelled], kept[train.labelled])
+        found = pyg_hsi.SVMClassifier().fit(cube, train).predict(cube)
+        assert_array_equal(found.ravel(), plain.predict(cube.reshape(-1, 12)))
+
+
+def test_labels_that_cannot_train_are_refused(fields):
+    cube, codes = fields
+    model = pyg_hsi.SVMClassifier()
+    for scene, labels, message in [
+        (cube, codes[1:], "23 x 30"),
+        (cube, codes == 1, "only class 1"),
+        (cube, codes * 0, "no labelled pixel"),
+        (Scene(cube, mask=codes != 10), codes, "class 10"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            model.fit(scene, labels)
+
+
+def test_estimators_on_arrays_import_no_file_or_plotting_library():
+    code = (
+        "import sys, pyg_hsi; [getattr(pyg_hsi.estimators, n) for n in pyg_hsi.estimators.__all__];"
+        "print(*{'rasterio', 'matplotlib', 'pooch', 'pyogrio'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

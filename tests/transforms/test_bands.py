@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from pyg_hsi import InputError, Scene
+from pyg_hsi.transforms.bands import BandProfile
+
+NM = np.arange(12) * 10.0 + 400
+
+
+@pytest.fixture
+def cube(fields):
+    return fields[0]
+
+
+def test_bands_are_matched_by_wavelength(cube):
+    profile = BandProfile.fit([Scene(cube[..., 2:9], wavelengths=NM[2:9], bad_bands=[1])])
+    order = np.random.default_rng(0).permutation(12)
+    view = profile.match(Scene(cube[..., order], wavelengths=NM[order] + 0.4))
+    assert_array_equal(view.read(), cube[..., [2, 4, 5, 6, 7, 8]])
+
+
+def test_uncovered_bands_are_refused_with_both_extents(cube):
+    profile = BandProfile.fit([Scene(cube, wavelengths=NM)])
+    with pytest.raises(InputError, match=r"400 to 510 nm.*400 to 500 nm"):
+        profile.match(Scene(cube[..., :11], wavelengths=NM[:11]))
+    with pytest.raises(InputError, match="without wavelengths"):
+        profile.match(Scene(cube[..., :11]))
+    with pytest.raises(InputError, match="counted from 1: 4"):
+        profile.match(Scene(cube, bad_bands=[3]))
+
+
+def test_a_declared_scale_is_used_on_either_side(cube):
+    declared, physical = Scene(cube, scale=1e-4), Scene(cube * 1e-4)
+    for trained, new in [(declared, physical), (physical, declared), (declared, Scene(cube))]:
+        assert_allclose(BandProfile.fit([trained]).match(new).read(), cube * 1e-4, rtol=1e-6)
+    assert_array_equal(BandProfile.fit([Scene(cube)]).match(declared).read(), cube)
+
+
+def test_other_units_are_refused_unless_insisted_on(cube):
+    profile = BandProfile.fit([Scene(cube * 1e-4)])
+    with pytest.raises(InputError, match="units"):
+        profile.match(Scene(cube))
+    assert_array_equal(profile.match(Scene(cube), check_units=False).read(), cube)
+
+
+def test_several_scenes_keep_the_bands_good_in_all(cube):
+    profile = BandProfile.fit([Scene(cube, bad_bands=[0]), Scene(cube, bad_bands=[5, 11])])
+    assert profile.bands.tolist() == [1, 2, 3, 4, 6, 7, 8, 9, 10]
+
+
+def test_only_wild_values_are_clipped(cube):
+    cube[3, 3, 3] = 1e20
+    read = BandProfile.fit([Scene(cube)]).match(Scene(cube)).read()
+    assert np.argwhere(read != cube).tolist() == [[3, 3, 3]]
+    assert read.max() < 20_000
