@@ -83,7 +83,7 @@ class Scene:
         files: Sequence[Path] = (),
     ) -> None:
         if isinstance(cube, np.ma.MaskedArray):
-            cube = cube.astype(np.float32).filled(np.nan)
+            cube = np.ma.filled(cube.astype(np.float32), np.nan)
         elif not isinstance(getattr(cube, "dtype", None), np.dtype):
             cube = np.asarray(cube)
         _check_cube(cube, name)

@@ -145,7 +145,7 @@ class SceneEstimator(BaseEstimator):
     def _start_fit(self, scenes: list[Scene]) -> list[Scene]:
         if not scenes:
             raise InputError("There is no scene to fit.")
-        vars(self).pop("class_table_", None)  # a fit that fails leaves no half-fitted model
+        self.__dict__.pop("class_table_", None)  # a fit that fails leaves no half-fitted model
         self.band_profile_ = BandProfile.fit(scenes)
         return [self.band_profile_.match(scene) for scene in scenes]
 

@@ -70,7 +70,7 @@ class DiffusionClusterer(Clusterer):
         spread = {n: math.sqrt(_confine(sample[n], **balls[n]).var(0).sum()) or 1 for n in sample}
         kept = (spread["field"] / spread["middle"]) ** 2
         self.context_ = float(np.interp(kept, _KEPT_VARIANCE, [0, 1]))
-        self.mixture_ = {
+        self.mixture_: dict[str, dict[str, Any]] = {
             name: balls[name] | {"weight": share / spread[_SOURCES.get(name, name)]}
             for name in _FIELDS | _OBJECTS
             if (share := self._share(name))

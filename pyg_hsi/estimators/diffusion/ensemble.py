@@ -18,23 +18,25 @@ _LEAST_WEIGHT = 0.04
 _STACKING_RIDGE = 0.005
 _CHOOSINESS = 40
 # Context also learns where the labels lie, which flatters it in any validation inside them.
-_HEAD_START = {"spectrum": 0.05, "spectral shape": 0.05}
+_HEAD_START = dict.fromkeys(["spectrum", "stiff spectrum", "spectral shape", "stiff shape"], 0.05)
 
 Weigh = Callable[[list[str], Tensor, Tensor], np.ndarray]
 
 
 class Candidate(NamedTuple):
     mixture: dict[str, float]
-    smooth: bool = False
+    ridge: float = 0.003
+    """Large in the stiff candidates, which suit noisy labels and mixed pixels."""
     local: bool = False
     """Good only among the labels: validation there cannot tell how it fares further off."""
 
 
 CANDIDATES = {
     "spectrum": Candidate({"spectrum": 1}),
-    "smooth spectrum": Candidate({"spectrum": 1}, smooth=True, local=True),
+    "stiff spectrum": Candidate({"spectrum": 1}, ridge=0.5),
     "spectral shape": Candidate({"shape": 1}),
-    "balanced spectrum": Candidate({"balanced": 1}, local=True),
+    "stiff shape": Candidate({"shape": 1}, ridge=0.5),
+    "balanced spectrum": Candidate({"balanced": 1}, ridge=0.1, local=True),
     "denoised spectrum": Candidate({"denoised": 1}),
     "depth 4": Candidate({"near": 1}),
     "depth 32": Candidate({"middle": 1}),
@@ -92,7 +94,7 @@ class Ensemble:
         heads, apart, among = {}, {}, {}
         for name, candidate in track(candidates(layout).items(), "Weighing depths"):
             heads[name] = head = KernelHead.on(
-                lambda feature: features(feature)[:_LANDMARKS], candidate.mixture, candidate.smooth
+                lambda feature: features(feature)[:_LANDMARKS], candidate.mixture, candidate.ridge
             )
             gram = head.gram()
             if not candidate.local:

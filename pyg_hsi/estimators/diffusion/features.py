@@ -80,7 +80,8 @@ class FeatureSpace:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "FeatureSpace":
-        return cls(**state | {"projection": Projection(**state["projection"])})
+        projection = Projection(**state["projection"])
+        return cls(projection, state["spread"], state["origin"], state["steps"])
 
     def strong_components(self, spectra: np.ndarray) -> np.ndarray:
         """The leading MNF components, in which ``steps[0]`` is measured."""

@@ -7,9 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-# For the exponential kernel and the Gaussian; widths are in mean distances between landmarks.
-_RIDGES = 3e-3, 1e-2
-_WIDTHS = 4.0, 1.4
+_WIDTH = 4.0  # of the kernel, in mean distances between landmarks
 _CHUNK = 4096
 
 Features = Callable[[str], Tensor]
@@ -17,20 +15,17 @@ Features = Callable[[str], Tensor]
 
 @dataclass(eq=False)
 class KernelHead:
-    """Scores ``kernel(x, landmarks) @ coefficients``, with ``x`` the scaled features joined.
-
-    The kernel is ``exp(-distance)``, or a Gaussian if the head is ``smooth``.
-    """
+    """Scores ``exp(-|x - landmark|) @ coefficients``, with ``x`` the scaled features joined."""
 
     features: Sequence[str]
-    smooth: bool
+    ridge: float
     mean: Tensor
     scale: Tensor
     landmarks: Tensor
     coefficients: Tensor
 
     @classmethod
-    def on(cls, landmarks: Features, mixture: Mapping[str, float], smooth: bool) -> "KernelHead":
+    def on(cls, landmarks: Features, mixture: Mapping[str, float], ridge: float) -> "KernelHead":
         """An unfitted head in which each feature's spread over the landmarks is its share."""
         parts = [landmarks(name) for name in mixture]
         scales = [
@@ -40,21 +35,21 @@ class KernelHead:
         x, scale = torch.cat(parts, dim=1), torch.cat(scales)
         mean = x.mean(0)
         x = (x - mean) * scale
-        width = _WIDTHS[smooth] * torch.cdist(x[:256], x).mean().clamp_min(1e-6)
-        return cls(list(mixture), smooth, mean, scale / width, x / width, x.new_empty(0))
+        width = _WIDTH * torch.cdist(x[:256], x).mean().clamp_min(1e-6)
+        return cls(list(mixture), ridge, mean, scale / width, x / width, x.new_empty(0))
 
     def gram(self) -> Tensor:
         """The landmarks' kernel matrix with the ridge, in float64."""
         points = self.landmarks.double()
-        return self._kernel(points, points).fill_diagonal_(1 + _RIDGES[self.smooth])
+        return _kernel(points, points).fill_diagonal_(1 + self.ridge)
 
     def fit(self, features: Features, targets: Tensor) -> None:
         """Fit to all training pixels, in time linear in their number past the landmarks'."""
         gram, targets = self.gram(), targets.double()
         if len(targets) > len(gram):
-            gram, products, points = _RIDGES[self.smooth] * gram, 0, self.landmarks.double()
+            gram, products, points = self.ridge * gram, 0, self.landmarks.double()
             for x, y in zip(self._embed(features).split(_CHUNK), targets.split(_CHUNK)):
-                kernel = self._kernel(x.double(), points)
+                kernel = _kernel(x.double(), points)
                 gram.addmm_(kernel.T, kernel)
                 products = products + kernel.T @ y
             targets = torch.as_tensor(products)
@@ -63,12 +58,7 @@ class KernelHead:
         )
 
     def __call__(self, features: Features) -> Tensor:
-        return self._kernel(self._embed(features), self.landmarks) @ self.coefficients
-
-    def _kernel(self, x: Tensor, landmarks: Tensor) -> Tensor:
-        distance = torch.cdist(x, landmarks, compute_mode="use_mm_for_euclid_dist")
-        # Past the clamp the kernel is nothing, and would be subnormal and slow.
-        return (distance.square_() if self.smooth else distance).clamp_max_(30).neg_().exp_()
+        return _kernel(self._embed(features), self.landmarks) @ self.coefficients
 
     def _embed(self, features: Features) -> Tensor:
         return torch.cat([features(name) for name in self.features], 1).sub_(self.mean) * self.scale
@@ -79,7 +69,8 @@ class KernelHead:
     @classmethod
     def from_state(cls, state: dict[str, Any], device: torch.device) -> "KernelHead":
         arrays = ("mean", "scale", "landmarks", "coefficients")
-        return cls(**state | {name: torch.tensor(state[name], device=device) for name in arrays})
+        tensors = [torch.tensor(state[name], device=device) for name in arrays]
+        return cls(state["features"], state["ridge"], *tensors)
 
 
 def leave_one_out(gram: Tensor, targets: Tensor) -> Tensor:
@@ -92,3 +83,7 @@ def hold_out(gram: Tensor, targets: Tensor, train: Tensor, test: Tensor) -> Tens
     """The scores of the ``test`` landmarks from a fit to the ``train`` ones."""
     factor = torch.linalg.cholesky(gram[train][:, train])
     return gram[test][:, train] @ torch.cholesky_solve(targets[train], factor)
+
+
+def _kernel(x: Tensor, landmarks: Tensor) -> Tensor:
+    return torch.cdist(x, landmarks, compute_mode="use_mm_for_euclid_dist").neg_().exp_()

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from pyg_hsi.data.labels import Labels
 
 _MOST_LABELS = 100_000
+_MOST_HOLES = 0.125, 0.035  # per label; a random draw of 15% to 95% has more of one kind
 _SCENE_GAP = 1e6  # scenes are laid in a row, this many pixels apart
 
 
@@ -32,7 +33,8 @@ class Layout(NamedTuple):
             regions * len(labels) + scenes, return_inverse=True, return_counts=True
         )
         # A dense random draw forms large regions too, but full of holes.
-        solid = np.median(sizes[regions]) >= 4 and sum(map(_holes, labels)) < 0.08 * len(targets)
+        holes = np.sum([_holes(one) for one in labels], axis=0) / len(targets)
+        solid = np.median(sizes[regions]) >= 4 and (holes < _MOST_HOLES).all()
         if not solid:
             regions = np.arange(len(targets))
         order = _stratified_order(targets, rng)[:_MOST_LABELS]
@@ -75,12 +77,13 @@ def _cut(along: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return along >= cuts[1 + np.abs(before[1:] - len(along) / 2).argmin()]
 
 
-def _holes(labels: Labels) -> int:
-    """How many unlabelled pixels lie between two of one class."""
-    holes = np.zeros(labels.shape, bool)
-    for index, found in ((labels.index, holes), (labels.index.T, holes.T)):
-        found[1:-1] |= (index[:-2] == index[2:]) & (index[2:] >= 0)
-    return int((holes & ~labels.labelled).sum())
+def _holes(labels: Labels) -> np.ndarray:
+    """How many unlabelled pixels lie between two of one class along one axis, and along both."""
+    axes = np.zeros(labels.shape, np.int8)
+    for index, found in ((labels.index, axes), (labels.index.T, axes.T)):
+        found[1:-1] += (index[:-2] == index[2:]) & (index[2:] >= 0)
+    axes[labels.labelled] = 0
+    return np.array([np.count_nonzero(axes), np.count_nonzero(axes == 2)])
 
 
 def _stratified_order(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -28,7 +28,7 @@ def pines():
 def test_the_head_and_its_shortcuts_equal_scikit_learns_kernel_ridge():
     torch.manual_seed(0)
     x, y = torch.randn(25, 4), torch.eye(3)[torch.arange(25) % 3].double()
-    head = KernelHead.on(lambda _: x, {"x": 1}, smooth=False)
+    head = KernelHead.on(lambda _: x, {"x": 1}, ridge=3e-3)
     head.fit(lambda _: x, y)
     kernel = np.exp(-cdist(head.landmarks, head.landmarks))
 
