@@ -1,12 +1,15 @@
 """What JSRL knows of each pixel and each region, and its last step."""
 
 import dataclasses
+import warnings
 
 import numpy as np
 import torch
 from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 from torch_geometric.data import Batch
+from torch_geometric.utils import scatter
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.partition import exactly
@@ -17,6 +20,7 @@ from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 _VARIANCE = 0.99
 _MOST_COMPONENTS = 32
 _REGION_COMPONENTS = 20
+_FULLY_APART = 0.5
 _EMBEDDING_WEIGHT = 0.3
 
 
@@ -44,14 +48,23 @@ def pixel_graph(
 
 
 def region_descriptors(
-    regions: Batch, statistics: SpectralStatistics, spatial_weight: float
+    regions: Batch, statistics: SpectralStatistics, clusters: int, spatial_weight: float = 1.0
 ) -> Tensor:
-    """Eq. 10, normalised: principal components with a spread of 1, then weighted coordinates."""
-    pca = statistics.pca(_REGION_COMPONENTS)
-    spectra = regions.x.new_tensor(pca(regions.x[:, :-2].cpu().numpy()))
-    weight = spatial_weight if regions.num_graphs == 1 else 0
-    place = weight * _unit_spread(regions.x[:, -2:], regions.area)
-    return torch.cat([_unit_spread(spectra, regions.area), place], dim=1)
+    """Eq. 10, normalised: MNF components with a spread of 1, then weighted coordinates.
+
+    The coordinates fade out as the regions of like spectra lie more scattered over the scene.
+    """
+    mnf, area = statistics.mnf(_REGION_COMPONENTS), regions.area
+    spectra = _unit_spread(regions.x.new_tensor(mnf(regions.x[:, :-2].cpu().numpy())), area)
+    place = _unit_spread(regions.x[:, -2:], area)
+    if regions.num_graphs > 1:
+        return torch.cat([spectra, 0 * place], dim=1)
+    alike = torch.from_numpy(_kmeans(spectra, area, clusters, runs=3, seed=0)).to(area.device)
+    # The spread of the spectral groups' centres: near 1 for fields, near 0 for a city's roofs.
+    sizes = scatter(area, alike).clamp(min=1).unsqueeze(1)
+    centres = scatter(area.unsqueeze(1) * place, alike) / sizes
+    apart = ((sizes * centres.square()).sum() / area.sum()).sqrt()
+    return torch.cat([spectra, spatial_weight * (apart / _FULLY_APART).clamp(max=1) * place], dim=1)
 
 
 def fuse(embedding: Tensor, descriptors: Tensor, area: Tensor) -> Tensor:
@@ -61,9 +74,15 @@ def fuse(embedding: Tensor, descriptors: Tensor, area: Tensor) -> Tensor:
 
 def cluster_regions(features: Tensor, area: Tensor, clusters: int, seed: int = 0) -> np.ndarray:
     """K-means weighted by area: each region's cluster, from 0."""
-    x = features.cpu().double().numpy()
-    kmeans = KMeans(clusters, n_init=20, random_state=seed)
-    return exactly(clusters, kmeans.fit_predict(x, sample_weight=area.cpu().numpy()), x)
+    labels = _kmeans(features, area, clusters, runs=20, seed=seed)
+    return exactly(clusters, labels, features.cpu().numpy())
+
+
+def _kmeans(x: Tensor, area: Tensor, clusters: int, runs: int, seed: int) -> np.ndarray:
+    kmeans = KMeans(clusters, n_init=runs, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of equal rows
+        labels = kmeans.fit_predict(x.cpu().double().numpy(), sample_weight=area.cpu().numpy())
+    return labels.astype(np.int64)
 
 
 def _unit_spread(x: Tensor, area: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """JSRL: joint spectral-spatial representation learning for clustering."""
 
-import math
 from typing import Any, Literal
 
 import numpy as np
@@ -28,7 +27,7 @@ from pyg_hsi.transforms.slic_graph import SLICGraph
 from pyg_hsi.transforms.spectral import SpectralStatistics
 
 # Later stages can join regions but never split one, so the pseudo-labels err on the fine side.
-_OVERCLUSTERING = 1.5
+_OVERCLUSTERING = 2
 _WIDTH = 32
 _SLIC_SUPERPIXELS = 300
 _STAGES = (
@@ -43,7 +42,7 @@ class JSRLClusterer(WholeSceneClusterer):
     Args:
         n_clusters: The number of clusters, which the fitted map has exactly.
         init: Where the pseudo-labels come from: ``"sapc"`` or ``"kmeans"``, which are asked for
-            1.5 times ``n_clusters``; any clusterer of this package or of scikit-learn, as it is
+            twice ``n_clusters``; any clusterer of this package or of scikit-learn, as it is
             set up; or a label map (for several scenes, a list of them).
         superpixels: The regions: those of the refined ``"labels"``, or those of ``"slic"``,
             which needs neither ``init`` nor the GAT and runs neither.
@@ -60,8 +59,8 @@ class JSRLClusterer(WholeSceneClusterer):
         sparsity: The lambda of eq. 14. The larger it is, the fewer edges the search keeps.
         particles: The size of the swarm.
         iterations: The most that the search runs.
-        spatial_weight: The spread of the regions' coordinates, where their spectra have 1. Lower
-            it for scenes in which one material lies in many places. Several scenes use 0.
+        spatial_weight: The most spread that the regions' coordinates get, where their spectra
+            have 1. They get less where a material lies in many places, and none in several scenes.
         device: By default CUDA when there is one.
         random_state: Seeds every stage, each by itself.
 
@@ -106,7 +105,7 @@ class JSRLClusterer(WholeSceneClusterer):
         sparsity: float = 1.0,
         particles: int = 8,
         iterations: int = 10,
-        spatial_weight: float = 0.8,
+        spatial_weight: float = 1.0,
         device: str | None = None,
         random_state: int | None = 0,
     ) -> None:
@@ -169,7 +168,8 @@ class JSRLClusterer(WholeSceneClusterer):
     def _cluster(
         self, scenes: list[Scene], statistics: SpectralStatistics, device: torch.device, seed: int
     ) -> np.ndarray:
-        vars(self).update(dict.fromkeys(_STAGES))
+        for name in _STAGES:
+            setattr(self, name, None)
         if self.superpixels == "labels":
             labels = self._initialise(scenes, device, seed)
             self.initial_labels_ = to_maps(scenes, labels)
@@ -178,7 +178,9 @@ class JSRLClusterer(WholeSceneClusterer):
                     labels = self._refine(scenes, statistics, torch.from_numpy(labels).to(device))
             self.refined_labels_ = to_maps(scenes, labels)
         self.regions_ = self._find_regions(scenes, device)
-        self.descriptors_ = region_descriptors(self.regions_, statistics, self.spatial_weight)
+        self.descriptors_ = region_descriptors(
+            self.regions_, statistics, self.n_clusters, self.spatial_weight
+        )
         self.features_, area = self.descriptors_, self.regions_.area
         if self.use_vgae:
             with seeded(device, seed, 2):
@@ -196,7 +198,7 @@ class JSRLClusterer(WholeSceneClusterer):
         """Eq. 3: each valid pixel's pseudo-label, from 0."""
         init: Any = self.init
         if isinstance(init, str):
-            count = min(math.ceil(_OVERCLUSTERING * self.n_clusters), MAX_CLASSES)
+            count = min(_OVERCLUSTERING * self.n_clusters, MAX_CLASSES)
             count = count_distinct(varied_sample(scenes, self.n_clusters, seed), count)
             if init == "sapc":
                 init = SAPCClusterer(count, device=str(device), random_state=seed)

@@ -102,7 +102,8 @@ class WholeSceneClusterer(Clusterer):
 
         keys = _blocks(scenes) * self.n_clusters + labels
         pieces, piece, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        owners, rng, chosen = pieces % self.n_clusters, np.random.default_rng(seed), []
+        owners, rng = pieces % self.n_clusters, np.random.default_rng(seed)
+        chosen: list[int] = []
         for cluster in range(self.n_clusters):
             own = np.flatnonzero(owners == cluster)
             large = own[2 * sizes[own] >= sizes[own].max()]  # slivers lie on borders, and are mixed
@@ -187,6 +188,6 @@ def _digest(scene: Scene) -> str:
     if scene not in _digests:
         digest = hashlib.sha256(scene.valid.tobytes())
         for strip in Window.whole(scene.shape).tiles(scene.windows()[0].shape[0], scene.width):
-            digest.update(np.ascontiguousarray(scene.read(strip)))
+            digest.update(np.ascontiguousarray(scene.read(strip)).data)
         _digests[scene] = digest.hexdigest()
     return _digests[scene]

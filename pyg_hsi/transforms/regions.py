@@ -30,7 +30,7 @@ def region_graph(
         total = scatter(area, group)
         x = scatter(x.mul_((area / total[group]).unsqueeze(1)), group)
         merged, area = group[merged], total
-        edge_index = _distinct(*group[edge_index], len(area))
+        edge_index = _distinct(group[edge_index[0]], group[edge_index[1]], len(area))
 
     return SceneGraph(
         x=x,

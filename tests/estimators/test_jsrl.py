@@ -30,7 +30,7 @@ def quick(n_clusters=3, **settings):
 )
 def test_each_variant_finds_the_fields_and_runs_its_own_stages(fields, settings, absent):
     cube, codes = fields
-    model = quick(spatial_weight=0.3, **settings)
+    model = quick(**settings)
     with torch.no_grad():
         assert adjusted_rand_score(model.fit_predict(cube).ravel(), codes.ravel()) > 0.98
     stages = ("initial_labels_", "network_", "embedding_", "swarm_")
@@ -63,6 +63,17 @@ def test_regions_that_touch_nowhere_are_clustered(fields):
     mask[:, [12, 17]] = mask[13] = False
     found = quick(init=codes, spatial_weight=0).fit_predict(Scene(cube, mask=mask))
     assert adjusted_rand_score(found[mask], codes[mask]) == 1
+
+
+def test_coordinates_count_only_where_each_material_keeps_to_one_place(fields):
+    def spread(cube, codes):
+        model = quick(init=codes, use_gat=False, use_vgae=False, spatial_weight=0.7).fit(cube)
+        area = model.regions_.area
+        return (area / area.sum() @ model.descriptors_[:, -2:].square()).sum().sqrt()
+
+    cube, codes = fields
+    assert spread(cube, codes) == pytest.approx(0.7)
+    assert spread(np.tile(cube, (5, 5, 1)), np.tile(codes, (5, 5))) < 0.3
 
 
 def test_components_are_those_of_scikit_learn():
