@@ -27,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command is None:
             parser.print_help(sys.stderr)
             return 2
+        if "save" in args and not (args.map or args.save):
+            raise UsageError("Nothing would be kept. Give -o/--output MAP, --save FILE or both.")
         return _run(args)
     except InputError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)

@@ -61,15 +61,14 @@ _SEED = _option("--seed", metavar="N", type=int, default=0, help="for split and 
 _DEVICE = _option("--device", help="such as cpu or cuda:1 (default: CUDA if there is one)")
 _REPORT = _option("--report", metavar="FILE", help="JSON: settings, versions, scores, seconds")
 _CONFUSION = _option("--confusion", metavar="FILE", help="a picture of the confusion matrix")
+_OUTPUT = _option(
+    "-o",
+    "--output",
+    metavar="MAP",
+    dest="map",
+    help=".tif, .hdr, .npy or .png; for several scenes, a folder",
+)
 _MAPS = [
-    _option(
-        "-o",
-        "--output",
-        metavar="MAP",
-        dest="map",
-        required=True,
-        help=".tif, .hdr, .npy or .png; for several scenes, a folder",
-    ),
     _option("--format", choices=["tif", "hdr", "npy", "png"], help="in a folder (default: tif)"),
     _option("--confidence", metavar="FILE", help="a map of the chosen class's probability"),
     _option("--plot", metavar="FILE", help="a picture of false colour, labels, map and legend"),
@@ -91,7 +90,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
             "input": [_SCENE, _LABELS, *_LABEL_FORM, *_READING],
             "output": [
                 _option("--json", action="store_true", help="print JSON"),
-                _option("--plot", metavar="FILE", help="labels over false colour; mean spectra"),
+                _option("--plot", metavar="FILE", help="labels over the scene; mean spectra"),
             ],
         },
     ),
@@ -102,7 +101,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
             "input": [_SCENE, _LABELS, *_LABEL_FORM, *_READING],
             "testing (without it every label trains)": _TESTING,
             "model": [_model(CLASSIFIERS), _SET, _SEED, _DEVICE],
-            "output": [*_MAPS, *_FITTED],
+            "output (needs -o or --save)": [_OUTPUT, *_MAPS, *_FITTED],
         },
     ),
     "cluster": (
@@ -114,7 +113,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
                 _option("-k", required=True, help="the number of clusters", **_CLUSTERS),
                 *(_model(CLUSTERERS), _SET, _SEED, _DEVICE),
             ],
-            "output": [*_MAPS, *_FITTED],
+            "output (needs -o or --save)": [_OUTPUT, *_MAPS, *_FITTED],
         },
     ),
     "predict": (
@@ -134,7 +133,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
                 _DEVICE,
             ],
             "input": [_SCENE, *_READING],
-            "output": _MAPS,
+            "output": [(_OUTPUT[0], _OUTPUT[1] | {"required": True}), *_MAPS],
         },
     ),
     "evaluate": (

@@ -7,6 +7,7 @@ import numpy as np
 from pyg_hsi.data.scene import Scene, as_scene
 
 _SIDE = 800
+_DARKEST = 40  # above black, so that water and shadow do not pass for missing data
 _INFRARED_RED_GREEN_NM = 850, 650, 550
 _RED_GREEN_BLUE_NM = 650, 550, 460
 
@@ -23,7 +24,7 @@ def thin(raster: np.ndarray) -> np.ndarray:
 
 
 def false_colour(scene: Any) -> np.ndarray:
-    """Three bands as a uint8 RGB image, at most 800 pixels a side and black where invalid.
+    """Three bands as a uint8 RGB image, at most 800 pixels a side and black only where invalid.
 
     With wavelengths they are near infrared, red and green. Each is stretched from its 2nd to its
     98th percentile.
@@ -34,7 +35,8 @@ def false_colour(scene: Any) -> np.ndarray:
     if valid.any():
         values = _read_thinned(scene, _display_bands(scene))[valid].astype(float)
         low, high = np.percentile(values, [2, 98], axis=0)
-        image[valid] = 255 * np.clip((values - low) / np.where(high > low, high - low, 1), 0, 1)
+        stretched = (values - low) / np.where(high > low, high - low, 1)
+        image[valid] = np.interp(stretched, (0, 1), (_DARKEST, 255))
     return image
 
 

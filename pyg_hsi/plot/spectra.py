@@ -34,7 +34,7 @@ def mean_spectra(scene: Scene, labels: Labels) -> np.ndarray:
 
 
 def plot_scene(scene: Any, labels: Any = None) -> Picture:
-    """Draw labels over false colour, and each class's mean spectrum or else the scene's."""
+    """Draw labels over the scene, and each class's mean spectrum or else the scene's."""
     scene = as_scene(scene)
     image = false_colour(scene)
     if labels is None:
@@ -42,7 +42,8 @@ def plot_scene(scene: Any, labels: Any = None) -> Picture:
         labels = Labels.from_codes(scene.valid, names={1: "All valid pixels"})
     else:
         labels = as_labels(labels)
-        panel = Panel("Labels over false colour", paint_labels(labels, image // 2))
+        grey = (0.7 * image.mean(-1, keepdims=True)).astype(np.uint8)  # which hides no class colour
+        panel = Panel("Labels over the scene", paint_labels(labels, grey))
     width, height = panel_size(image.shape)
     legend = Legend(labels.classes, max(height, _CHART_HEIGHT))
     chart_left = MARGIN + width + _AXIS_ROOM

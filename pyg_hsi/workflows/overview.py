@@ -8,6 +8,7 @@ import numpy as np
 from pyg_hsi.data.classes import merge_classes
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
+from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.metrics import ClusterScores
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.plot.maps import Panel, matched_colours, paint, paint_labels, plot_panels
@@ -33,8 +34,15 @@ def plot_overview(report: Report, shown: Sequence[tuple[int, str, Scene, np.ndar
     panels = []
     for place, name, scene, codes in shown:
         panels.append(Panel(name or "False colour", false_colour(scene)))
-        if sets:
+        if holdout and sets:
             index = reduce(np.maximum, (each[place].with_classes(labelled).index for each in sets))
-            panels.append(Panel("Labels", paint_labels(Labels(index, labelled))))
+            panels.append(Panel(_role(holdout, place), paint_labels(Labels(index, labelled))))
         panels.append(Panel(title, paint(codes, mapped)))
     return plot_panels(panels, legends, len(panels) // len(shown))
+
+
+def _role(holdout: Holdout, place: int) -> str:
+    """The title of a scene's labels, which says if they all trained or were all held out."""
+    if not (holdout.train and holdout.train[place].labelled.any()):
+        return "Test labels"
+    return "Labels" if place in holdout.tested else "Training labels"

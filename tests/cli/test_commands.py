@@ -249,3 +249,22 @@ def test_ctrl_c_leaves_earlier_outputs_as_they_were(data, run, monkeypatch, step
     monkeypatch.setattr(f"pyg_hsi.{step}", interrupt)
     run(f"{CLASSIFY} -o map.tif --save m.model --report r.json --plot p.png", status=130)
     assert snapshot() == before
+
+
+def test_a_model_can_be_saved_without_a_map_but_something_must_be_kept(data, run):
+    before = set(snapshot())
+    run(f"{SEVERAL} --save lab.model")
+    assert set(snapshot()) - before == {Path("lab.model")}
+    assert pyg_hsi.load_model("lab.model").classes_.tolist() == [1, 10, 300]
+    assert "--save" in run(SEVERAL, 2).err
+    assert "--output" in run("predict lab.model scenes", 2).err
+
+
+def test_the_picture_says_which_scenes_were_held_out(data, run, monkeypatch):
+    titles = []
+    monkeypatch.setattr("pyg_hsi.plot.maps.draw_panel", lambda _, panel: titles.append(panel.title))
+    run(f"{SEVERAL} --split scenes:70% -o maps --plot maps.png")
+    trained = pyg_hsi.split([np.ones((1, 1))] * 3, "scenes:70%")[0]
+    assert titles[1::3] == [
+        f"{'Training' if one.counts()[0] else 'Test'} labels" for one in trained
+    ]

@@ -55,7 +55,7 @@ def test_false_colour_takes_bands_by_wavelength_and_thins_across_windows(monkeyp
     image = plot.false_colour(Scene(cube.view(Tiled), wavelengths=[850, 400, 550, 1600, 650]))
     shown = cube[::3, ::3][..., [0, 4, 2]]
     low, high = np.nanpercentile(shown, [2, 98], axis=(0, 1))
-    expected = np.nan_to_num(255 * np.clip((shown - low) / (high - low), 0, 1))
+    expected = np.nan_to_num(40 + 215 * np.clip((shown - low) / (high - low), 0, 1))
     np.testing.assert_allclose(image, expected, atol=1)
 
 
