@@ -1,0 +1,32 @@
+"""Print every speed table, one after another. Run it on an idle machine.
+
+With --device cuda it prints the tables of the layers and models, and needs only torch, PyG, SciPy,
+scikit-learn and scikit-image.
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("baselines", help="the folder of plain_dapgnet.py and plain_graphmamba.py")
+    parser.add_argument("--device", default="cpu")
+    args = parser.parse_args()
+    device = ["--device", args.device]
+    scripts = [
+        ["diffusion_speed.py", *device],
+        ["patch_speed.py", args.baselines, *device],
+        ["jsrl_speed.py", *device, "--parts", "layer", "command", "graphs", "knn", "large"],
+    ]
+    if args.device == "cpu":
+        scripts += [["io_speed.py"], ["command_speed.py"]]
+    for script, *options in scripts:
+        print(f"\n## {script}\n", flush=True)
+        subprocess.run([sys.executable, Path(__file__).with_name(script), *options], check=True)
+
+
+if __name__ == "__main__":
+    main()
