@@ -1,6 +1,7 @@
 """What JSRL knows of each pixel and each region, and its last step."""
 
 import dataclasses
+import math
 import warnings
 
 import numpy as np
@@ -21,6 +22,7 @@ _VARIANCE = 0.99
 _MOST_COMPONENTS = 32
 _REGION_COMPONENTS = 20
 _FULLY_APART = 0.5
+_MANY_CLUSTERS = 16
 _EMBEDDING_WEIGHT = 0.3
 
 
@@ -52,7 +54,7 @@ def region_descriptors(
 ) -> Tensor:
     """Eq. 10, normalised: MNF components with a spread of 1, then weighted coordinates.
 
-    The coordinates fade out as the regions of like spectra lie more scattered over the scene.
+    The coordinates count less for few clusters, and where regions of like spectra lie scattered.
     """
     mnf, area = statistics.mnf(_REGION_COMPONENTS), regions.area
     spectra = _unit_spread(regions.x.new_tensor(mnf(regions.x[:, :-2].cpu().numpy())), area)
@@ -64,7 +66,9 @@ def region_descriptors(
     sizes = scatter(area, alike).clamp(min=1).unsqueeze(1)
     centres = scatter(area.unsqueeze(1) * place, alike) / sizes
     apart = ((sizes * centres.square()).sum() / area.sum()).sqrt()
-    return torch.cat([spectra, spatial_weight * (apart / _FULLY_APART).clamp(max=1) * place], dim=1)
+    # As in SLIC, a distance counts against the side of an average cluster.
+    weight = spatial_weight * min(1, math.sqrt(clusters / _MANY_CLUSTERS))
+    return torch.cat([spectra, weight * (apart / _FULLY_APART).clamp(max=1) * place], dim=1)
 
 
 def fuse(embedding: Tensor, descriptors: Tensor, area: Tensor) -> Tensor:

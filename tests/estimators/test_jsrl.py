@@ -72,8 +72,8 @@ def test_coordinates_count_only_where_each_material_keeps_to_one_place(fields):
         return (area / area.sum() @ model.descriptors_[:, -2:].square()).sum().sqrt()
 
     cube, codes = fields
-    assert spread(cube, codes) == pytest.approx(0.7)
-    assert spread(np.tile(cube, (5, 5, 1)), np.tile(codes, (5, 5))) < 0.3
+    assert spread(cube, codes) == pytest.approx(0.7 * (3 / 16) ** 0.5)
+    assert spread(np.tile(cube, (5, 5, 1)), np.tile(codes, (5, 5))) < 0.13
 
 
 def test_components_are_those_of_scikit_learn():
