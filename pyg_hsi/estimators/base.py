@@ -2,7 +2,8 @@
 
 import logging
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -95,8 +96,10 @@ class SceneEstimator(BaseEstimator):
         view = self.band_profile_.match(as_scene(scene), check_units)
         wanted = view.valid if where is None else view.valid & np.asarray(where, bool)
 
+        load_tile = self._loader(view)
+
         def load(window: Window) -> tuple[Window, Any]:
-            return window, self._load_tile(view, window) if wanted[window].any() else None
+            return window, load_tile(window) if wanted[window].any() else None
 
         def work(loaded: tuple[Window, Any]) -> Prediction:
             window, tile = loaded
@@ -125,6 +128,10 @@ class SceneEstimator(BaseEstimator):
     def _tiles(self, scene: Scene) -> list[Window]:
         """Windows that cover the scene without overlap."""
         return scene.windows()
+
+    def _loader(self, scene: Scene) -> Callable[[Window], Any]:
+        """The place for work that all of a scene's tiles share."""
+        return partial(self._load_tile, scene)
 
     def _load_tile(self, scene: Scene, window: Window) -> Any:
         """Read what a tile needs, margins included. Runs in a thread, one tile ahead."""

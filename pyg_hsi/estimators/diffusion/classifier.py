@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -122,13 +123,17 @@ class DiffusionClassifier(Classifier):
     def _tiles(self, scene: Scene) -> list[Window]:
         return tiles(scene)
 
-    def _load_tile(self, scene: Scene, window: Window) -> tuple[Tile, int, np.ndarray]:
+    def _loader(self, scene: Scene) -> Callable[[Window], tuple[Tile, int, np.ndarray]]:
         number = self.footprints_.recognise(scene, self.space_)
-        nearness = self.footprints_.nearness(number, window)
-        blends = self.ensemble_.blends(torch.from_numpy(nearness))
-        heads = [self.ensemble_.heads[name] for blend, _ in blends for name in blend.weights]
-        names = [name for head in heads for name in head.features]
-        return self.space_.read(scene, window, names), number, nearness
+
+        def load(window: Window) -> tuple[Tile, int, np.ndarray]:
+            nearness = self.footprints_.nearness(number, window)
+            blends = self.ensemble_.blends(torch.from_numpy(nearness))
+            heads = [self.ensemble_.heads[name] for blend, _ in blends for name in blend.weights]
+            names = [name for head in heads for name in head.features]
+            return self.space_.read(scene, window, names), number, nearness
+
+        return load
 
     def _predict_tile(self, tile: tuple[Tile, int, np.ndarray], wanted: np.ndarray) -> np.ndarray:
         values, number, nearness = tile
