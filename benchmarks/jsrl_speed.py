@@ -1,6 +1,6 @@
 """JSRL's layer, region graphs and whole run beside PyG's and scikit-image's alternatives.
 
-The default parts take about two minutes. Add "large" for a scene of Pavia Centre's size. The
+The default parts take under two minutes. Add "large" for a scene of Pavia Centre's size. The
 "command" part reads salinas_pca3 from PYG_HSI_TEST_DATA, or else enlarges Indian Pines to its size.
 """
 
@@ -69,7 +69,8 @@ class Bench:
             np.save(Path(folder, "cube.npy"), cube)
             words = f"cluster cube.npy -k {k} --model jsrl -o map.npy -q --device {self.device}"
             start, peak = time.perf_counter(), 0
-            child = psutil.Popen([sys.executable, "-m", "pyg_hsi", *words.split()], cwd=folder)
+            command = [sys.executable, "-m", "pyg_hsi", *words.split()]
+            child = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
             while child.status() != psutil.STATUS_ZOMBIE:
                 peak, cpu = max(peak, high_water_mark(child.pid)), sum(child.cpu_times()[:2])
                 time.sleep(0.05)

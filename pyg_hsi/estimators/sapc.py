@@ -83,8 +83,10 @@ class SAPCClusterer(WholeSceneClusterer):
         projection = spectra[0].new_tensor(self.anchors_.projection)
         projected = torch.cat([x @ projection for x in spectra])
         centers = projected.new_tensor(self.anchors_.centers)
-        parts = projected.split(_PIXELS_AT_ONCE)
-        nearest = torch.cat([torch.cdist(part, centers).argmin(dim=1) for part in parts])
+        # Results allocated between the blocks of distances would keep their memory from reuse.
+        nearest = torch.empty(len(projected), dtype=torch.long, device=device)
+        for part, out in zip(projected.split(_PIXELS_AT_ONCE), nearest.split(_PIXELS_AT_ONCE)):
+            out.copy_(torch.cdist(part, centers).min(dim=1).indices)
         labels = self.anchors_.components[nearest.cpu().numpy()]
         return exactly(self.n_clusters, labels, projected.cpu().numpy())
 

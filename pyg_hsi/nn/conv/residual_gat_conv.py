@@ -69,7 +69,7 @@ class ResidualGATConv(MessagePassing):
 
         if not return_attention_weights and may_skip_propagate(self):
             out = fused_attention(x_src, self.weight, score_src, score_dst, edge_index)
-            return out.relu() + x_dst
+            return out.relu_() + x_dst
 
         alpha = self.edge_updater(edge_index, score=(score_src.t(), score_dst.t()))
         out = self.propagate(edge_index, x=(x_src, x_dst), alpha=alpha)
