@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0)
     args = parser.parse_args()
-    print("| scene | field context | ACC | NMI | ARI | k-means ACC |\n" + "|---" * 6 + "|")
+    print("| scene | context | ACC | NMI | ARI | k-means ACC |\n" + "|---" * 6 + "|")
     for name in args.scenes:
         scene, labels = scenes.load(name)
         runs = []
@@ -29,8 +29,9 @@ def main() -> None:
                 for model in models
             )
             runs.append([ours.acc, ours.nmi, ours.ari, rival.acc])
+        context = models[0].context_
         means = " | ".join(f"{100 * value:.1f}" for value in np.mean(runs, axis=0))
-        print(f"| {name} | {models[0].context_:.1f} | {means} |", flush=True)
+        print(f"| {name} | {max(context, key=context.get)} | {means} |", flush=True)
 
 
 if __name__ == "__main__":

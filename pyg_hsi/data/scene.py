@@ -18,6 +18,7 @@ from pyg_hsi.progress import track
 MAX_BANDS = 10_000
 _WINDOW_VALUES = 2**22
 _GLIMPSE_PIXELS = 2048
+_NARROW_BANDS = 16  # with fewer, one band can be far brighter than the next for good reason
 
 
 class Cube(Protocol):
@@ -136,7 +137,7 @@ class Scene:
     def view(
         self, bands: np.ndarray, scale: np.ndarray, offset: np.ndarray, bounds: np.ndarray | None
     ) -> "Scene":
-        """The scene as a model reads it: ``bands`` in that order, rescaled, clipped to ``bounds``.
+        """The scene as a model reads it: ``bands`` in that order, rescaled, within ``bounds``.
 
         ``scale`` and ``offset`` and both rows of ``bounds`` hold a value for each of ``bands``.
         """
@@ -236,8 +237,7 @@ class Scene:
             if offset.any():
                 values += offset
         if self._bounds is not None:
-            np.maximum(values, self._bounds[0], out=values)
-            np.minimum(values, self._bounds[1], out=values)
+            _tame(values.reshape(-1, len(bands)), *self._bounds)
         return values
 
 
@@ -253,6 +253,20 @@ def sample_spectra(scenes: Sequence[Scene], count: int, seed: int | None = 0) ->
     sizes = np.array([scene.valid.sum() for scene in scenes])
     shares = np.ceil(count * sizes / sizes.sum()).astype(int)
     return np.concatenate([s.spectra(*s.random_pixels(n, seed)) for s, n in zip(scenes, shares)])
+
+
+def _tame(spectra: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """Replace a lone wild value by the mean of the bands beside it, and clip all others."""
+    wild = (spectra < low) | (spectra > high)
+    if not wild.any():
+        return
+    pixels = np.flatnonzero(wild.any(1))
+    tamed = spectra[pixels].clip(low, high)
+    if spectra.shape[1] >= _NARROW_BANDS:
+        around, beside = (np.pad(a, [(0, 0), (1, 1)], "reflect") for a in (tamed, wild[pixels]))
+        lone = wild[pixels] & ~beside[:, :-2] & ~beside[:, 2:]
+        tamed = np.where(lone, (around[:, :-2] + around[:, 2:]) / 2, tamed)
+    spectra[pixels] = tamed
 
 
 def _check_cube(cube: Cube, name: str) -> None:

@@ -42,7 +42,7 @@ class SceneEstimator(BaseEstimator):
 
     A subclass gives ``_fit``, ``_predict_tile``, ``_state`` and ``_restore``. It may also choose
     its own ``_tiles`` and how to ``_load_tile``. All of them see scenes in the model's own bands
-    and units, with wild values clipped.
+    and units, with wild values tamed.
     """
 
     class_table_: ClassTable

@@ -27,7 +27,7 @@ class BandProfile:
     level: float
     """A typical bright value, by which other units are noticed."""
     bounds: np.ndarray
-    """``[2, bands]``, far outside the usual values. Wild ones are clipped to it."""
+    """``[2, bands]``, far outside the usual values. Those beyond it are wild."""
 
     @classmethod
     def fit(cls, scenes: Sequence[Scene]) -> "BandProfile":

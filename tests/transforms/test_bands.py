@@ -54,3 +54,11 @@ def test_only_wild_values_are_clipped(cube):
     read = BandProfile.fit([Scene(cube)]).match(Scene(cube)).read()
     assert np.argwhere(read != cube).tolist() == [[3, 3, 3]]
     assert read.max() < 20_000
+
+
+def test_a_lone_spike_takes_the_mean_of_the_bands_beside_it(cube):
+    cube = np.tile(cube, 2)
+    expected = cube.copy()
+    expected[3, 3, 3], expected[5, 5, 0] = cube[3, 3, [2, 4]].mean(), cube[5, 5, 1]
+    cube[3, 3, 3], cube[5, 5, 0] = 1e20, -32768
+    assert_array_equal(BandProfile.fit([Scene(cube)]).match(Scene(cube)).read(), expected)

@@ -23,11 +23,14 @@ _WARD_PIXELS = 2000
 _STARTS = 3
 _CHUNK_PIXELS = 2**14
 
-# Each feature's share of the distance in a scene of large fields, and in one of small objects.
+# Each feature's share of the distance among large fields, small objects and unrelated pixels.
 _FIELDS = {"spectrum": 0.65, "shape": 0.4, "field_spectrum": 0.6, "field": 0.95}
 _OBJECTS = {"spectrum": 0.4, "near": 1.0}
+_PIXELS = {"spectrum": 1.0}
 # Deep diffusion keeps a fifth or more of the variance among fields, and under a tenth otherwise.
-_KEPT_VARIANCE = 0.1, 0.2
+_KEPT_BY_FIELDS = 0.1, 0.2
+# Below these, neighbours are no more alike than chance makes them.
+_COHERENCE = 1.2, 1.5
 # A diffused feature is measured against its source, so it fades where diffusion wipes it out.
 _SOURCES = {"field_spectrum": "spectrum", "field": "middle"}
 
@@ -59,8 +62,10 @@ class DiffusionClusterer(Clusterer):
         self.random_state = random_state
 
     def describe(self) -> dict[str, Any]:
-        """How far the scene was treated as large fields (1) or as small objects (0)."""
-        return {"field context": round(self.context_, 2)}
+        """How far the scene was treated as large fields, small objects or single pixels."""
+        return {
+            "context": {kind: round(share, 2) for kind, share in self.context_.items() if share}
+        }
 
     def _fit(self, scenes: list[Scene]) -> None:
         varied_sample(scenes, self.n_clusters, self.random_state)
@@ -68,8 +73,10 @@ class DiffusionClusterer(Clusterer):
         sample = self._sample(scenes)
         balls = {name: _ball(rows) for name, rows in sample.items()}
         spread = {n: math.sqrt(_confine(sample[n], **balls[n]).var(0).sum()) or 1 for n in sample}
-        kept = (spread["field"] / spread["middle"]) ** 2
-        self.context_ = float(np.interp(kept, _KEPT_VARIANCE, [0, 1]))
+        fields = np.interp((spread["field"] / spread["middle"]) ** 2, _KEPT_BY_FIELDS, [0, 1])
+        spatial = np.interp(self.space_.coherence, _COHERENCE, [0, 1])
+        shares = spatial * fields, spatial * (1 - fields), 1 - spatial
+        self.context_ = dict(zip(("fields", "objects", "pixels"), map(float, shares)))
         self.mixture_: dict[str, dict[str, Any]] = {
             name: balls[name] | {"weight": share / spread[_SOURCES.get(name, name)]}
             for name in _FIELDS | _OBJECTS
@@ -80,7 +87,8 @@ class DiffusionClusterer(Clusterer):
         self.spread_ = best.inertia_ / len(best.labels_)
 
     def _share(self, name: str) -> float:
-        return self.context_ * _FIELDS.get(name, 0) + (1 - self.context_) * _OBJECTS.get(name, 0)
+        mixtures = zip(self.context_.values(), (_FIELDS, _OBJECTS, _PIXELS))
+        return sum(share * mixture.get(name, 0) for share, mixture in mixtures)
 
     def _sample(self, scenes: list[Scene]) -> dict[str, np.ndarray]:
         """Every feature at pixels drawn evenly from all tiles."""

@@ -83,6 +83,11 @@ class FeatureSpace:
         projection = Projection(**state["projection"])
         return cls(projection, state["spread"], state["origin"], state["steps"])
 
+    @property
+    def coherence(self) -> float:
+        """The smoothest component's variance over its noise: 1 if neighbours are unrelated."""
+        return float(self.spread[len(self.spread) // 2]) ** 2
+
     def strong_components(self, spectra: np.ndarray) -> np.ndarray:
         """The leading MNF components, in which ``steps[0]`` is measured."""
         return self.projection(spectra)[:, len(self.spread) // 2 :][:, :_STRONG_COMPONENTS]
