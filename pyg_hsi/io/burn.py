@@ -110,11 +110,11 @@ def _draw(
     for pixels, reached in ((drawn, _OVERLAPPED), (agreed, _INVALID), (kept, _USED)):
         for numbers in (top[pixels], bottom[pixels]):
             fate[numbers] = np.maximum(fate[numbers], reached)
+    kinds = {shape["type"] for shape, _ in shapes}
     for pixels, reason in ((drawn & ~agreed, "in two classes"), (agreed & ~kept, "invalid")):
-        if pixels.any():
+        if pixels.any() and kinds != {"Point"}:  # points are counted as features
             logger.info(
                 "Left out %d labelled pixels of %s that are %s.", pixels.sum(), scene.name, reason
             )
     index[~kept] = -1
-    has_polygons = any(shape["type"] == "Polygon" for shape, _ in shapes)
-    return Labels(index, features.classes, top if has_polygons else None)
+    return Labels(index, features.classes, top if "Polygon" in kinds else None)
