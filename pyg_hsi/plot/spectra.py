@@ -42,7 +42,7 @@ def plot_scene(scene: Any, labels: Any = None) -> Picture:
         labels = Labels.from_codes(scene.valid, names={1: "All valid pixels"})
     else:
         labels = as_labels(labels)
-        grey = (0.7 * image.mean(-1, keepdims=True)).astype(np.uint8)  # which hides no class colour
+        grey = (0.7 * image.mean(-1, keepdims=True)).astype(np.uint8)  # red classes vanish on red
         panel = Panel("Labels over the scene", paint_labels(labels, grey))
     width, height = panel_size(image.shape)
     legend = Legend(labels.classes, max(height, _CHART_HEIGHT))
