@@ -11,6 +11,7 @@ import numpy as np
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import reading
+from pyg_hsi.io.text import read_text
 
 MAX_HEADER_BYTES = 2**22
 
@@ -66,7 +67,7 @@ def read_header(path: Path) -> Header:
         raise InputError(f"{path} is a Radiance HDR picture, not the header of an ENVI cube.")
     if not _starts_envi(start):
         raise InputError(
-            f"{path} is not an ENVI header, which is plain (ASCII or UTF-8) text that starts with "
+            f"{path} is not an ENVI header, which is plain text that starts with "
             "the word ENVI. If it belongs to another format, give the data file instead."
         )
     if (size := path.stat().st_size) > MAX_HEADER_BYTES:
@@ -106,8 +107,8 @@ def _depth(line: str) -> int:
 
 
 def _text(path: Path, limit: int) -> str:
-    with reading(path, "an ENVI header"), path.open("rb") as file:
-        return file.read(limit).decode("utf-8-sig", "replace")
+    with reading(path, "an ENVI header"):
+        return read_text(path, limit)
 
 
 def _starts_envi(text: str) -> bool:

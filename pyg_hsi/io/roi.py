@@ -10,6 +10,7 @@ from pyg_hsi.data.classes import ClassTable, Colour
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import check_pixels, describe_shape, reading
+from pyg_hsi.io.text import read_text
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 def read_roi(path: Path, grid: tuple[int, ...] | None) -> Labels:
     """Regions become classes 1, 2, ... in the file's order; those of one name are one class."""
     with reading(path, "ENVI's ROI text"):
-        lines = [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines()]
+        lines = [line.strip() for line in read_text(path).splitlines()]
         comments = "\n".join(" ".join(line[1:].split()) for line in lines if line.startswith(";"))
         size = re.search(r"(?im)^file dimensions? ?: ?(\d+) ?x ?(\d+)", comments)
         names, counts, colours = (

@@ -11,6 +11,7 @@ from pyg_hsi.errors import InputError
 from pyg_hsi.io.envi import DATA_ENDINGS
 from pyg_hsi.io.formats import PICTURE_ENDINGS, RASTER_ENDINGS, ROI_ENDINGS, VECTOR_ENDINGS
 from pyg_hsi.io.raster import reading
+from pyg_hsi.io.text import read_text
 
 MAX_LIST_BYTES = 2**24
 
@@ -84,15 +85,11 @@ def read_list(path: Path) -> list[SceneEntry]:
             raise InputError(
                 f"{path} is over the limit of {MAX_LIST_BYTES:,} bytes for a list of scenes."
             )
-        rows = _rows(path, path.read_text("utf-8-sig", "replace"))
+        rows = _rows(path, read_text(path))
     entries = []
     for line, row in rows:
         if "scene" not in row:
             raise InputError(f"Line {line} of {path} names no scene. Fill it in or delete the row.")
-        if "\ufffd" in "".join(row.values()):
-            raise InputError(
-                f"Line {line} of {path} is not UTF-8 text. Save the list as CSV UTF-8."
-            )
         files = {
             key: path.parent / Path(text.replace("\\", "/")).expanduser()
             for key, text in row.items()
@@ -113,7 +110,9 @@ def _rows(path: Path, text: str) -> list[tuple[int, dict[str, str]]]:
     """The filled cells of known columns by line number, under the first heading that fits."""
     tables = []
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+        )
         lines = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
         lines = [(n, row) for n, row in lines if any(row) and not row[0].startswith("#")]
         for at, (_, row) in enumerate(lines[:20]):
@@ -122,7 +121,7 @@ def _rows(path: Path, text: str) -> list[tuple[int, dict[str, str]]]:
                 break
     if not tables:
         raise InputError(
-            f"{path} has no column headed 'scene'. A list is UTF-8 text that starts with a row "
+            f"{path} has no column headed 'scene'. A list starts with a row "
             "such as: scene,labels,mask"
         )
     keys, lines = max(tables, key=lambda table: (sum(map(bool, table[0])), len(table[0])))

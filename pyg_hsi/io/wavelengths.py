@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 
 from pyg_hsi.errors import InputError
 
-# The replacement character is what a Latin-1 micro sign becomes in UTF-8.
 _NANOMETRES = {
     r"nm|nano.*": 1.0,
-    r"[uμ\ufffd]m|micro.*": 1e3,
+    r"[uμ]m|micro.*": 1e3,
     r"mm|milli.*": 1e6,
     r"cm|centi.*": 1e7,
     r"m|met(er|re)s?": 1e9,
@@ -63,7 +62,7 @@ def wavelengths_in_names(names: Iterable[str | None]) -> np.ndarray | None:
     """
     centres, unit = [], ""
     for name in (name or "" for name in names):
-        measures = re.findall(r"(\d+\.?\d*) ?([a-zµμ\ufffd]+)", name[:200], re.IGNORECASE)
+        measures = re.findall(r"(\d+\.?\d*) ?([a-zµμ]+)", name[:200], re.IGNORECASE)
         lengths = [float(n) * nm for n, word in measures if (nm := unit_in_nm(word)) in (1, 1e3)]
         if lengths:
             centres.append(lengths[0])

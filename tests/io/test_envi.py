@@ -78,6 +78,7 @@ VARIANTS = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "BOM": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
     "comments": lambda text: text.replace(
         "\nbands = 5", "\n; bands = {9\nbands = 5 ; all"
     ).encode(),

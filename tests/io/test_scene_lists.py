@@ -22,6 +22,8 @@ def touch(folder, names):
     [
         CLEAN,
         "\ufeff" + CLEAN.replace(",", ";").replace("\n", "\r\n;;\r\n\r\n"),
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace("\n", "\r"),
@@ -33,7 +35,7 @@ def touch(folder, names):
     ],
 )
 def test_a_spreadsheets_list_equals_the_clean_one(tmp_path, text):
-    (tmp_path / "list.csv").write_bytes(text.encode())
+    (tmp_path / "list.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     assert list_scenes(tmp_path / "list.csv") == [
         ("a", tmp_path / "cubes/a.hdr", tmp_path / "gt/a.png", None),
         ("é b", tmp_path / "cubes/é b.tif", tmp_path / "gt/b.png", tmp_path / "m.png"),
@@ -50,8 +52,6 @@ def test_a_spreadsheets_list_equals_the_clean_one(tmp_path, text):
         (b"scene,image\na,b\n", "two columns"),
         (b"scene\na.hdr\na.hdr\n", "both be called"),
         (b"scene,name\na.hdr,../up\n", "cannot name a file"),
-        (CLEAN.encode("cp1252"), "Line 3 .* CSV UTF-8"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
     ],
 )
 def test_bad_lists_are_refused(tmp_path, content, message):
