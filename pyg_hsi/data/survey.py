@@ -59,6 +59,9 @@ class _Tally:
 
     def add(self, window: Window, stored: np.ndarray) -> None:
         values = take_bands(stored, self.bands)
+        if self._is_plain(values) and self._all_vary(values, self.occupied[window]):
+            self.present += self.occupied[window].sum()
+            return
         low, high = values.min(-1), values.max(-1)
         missing = self._missing(values, low, high)
         if missing is not None:
@@ -77,15 +80,31 @@ class _Tally:
         if missing is not None:
             self.gaps[window] = missing.sum(-1, dtype=np.uint16)
             self.present -= missing[occupied].sum(0, dtype=np.int32)
-        unsettled = np.flatnonzero(~(self.low < self.high))
-        # A few pixels show that most bands vary, which spares them the full look.
-        rows, columns = (axis[:: occupied.size // 64 + 1] for axis in np.nonzero(occupied))
-        self._widen(unsettled, values[rows, columns][:, unsettled])
-        unsettled = np.flatnonzero(~(self.low < self.high))
-        if len(unsettled):
+        if not self._all_vary(values, occupied):
+            unsettled = np.flatnonzero(~(self.low < self.high))
             self._widen(unsettled, values[..., unsettled][occupied])
 
-    def _widen(self, bands: np.ndarray, spectra: np.ndarray) -> None:
+    def _all_vary(self, values: np.ndarray, occupied: np.ndarray) -> bool:
+        """Look at a few pixels, which nearly always shows that every band varies."""
+        if not (self.low < self.high).all() and occupied.any():
+            some = np.flatnonzero(occupied)[:: occupied.size // 64 + 1]
+            self._widen(slice(None), values[np.divmod(some, occupied.shape[1])])
+        return bool((self.low < self.high).all())
+
+    def _is_plain(self, values: np.ndarray) -> bool:
+        """Whether two quick passes show that no value is missing and no pixel is fill."""
+        low, high = float(values.min()), float(values.max())
+        if not -_LARGEST < low <= high < _LARGEST:
+            return False
+        if self.nodata is not None and low - 1e-6 * abs(low) <= self.nodata <= high + 1e-6 * abs(
+            high
+        ):
+            return False
+        middle = values[..., values.shape[-1] // 2]
+        unsure = values[_is_fill(middle, middle, values.shape[-1])]
+        return bool((unsure != unsure[:, :1]).any(1).all())
+
+    def _widen(self, bands: np.ndarray | slice, spectra: np.ndarray) -> None:
         self.low[bands] = np.fmin(self.low[bands], np.fmin.reduce(spectra))
         self.high[bands] = np.fmax(self.high[bands], np.fmax.reduce(spectra))
 
