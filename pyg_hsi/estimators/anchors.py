@@ -38,6 +38,8 @@ def learn_anchors(x: np.ndarray, anchors: np.ndarray, clusters: int, dimensions:
     """
     x, anchors = x.astype(np.float64), anchors.astype(np.float64)
     alpha = len(anchors) / len(x)
+    if clusters < len(anchors):  # smaller components are out of reach, and slow to search for
+        clusters = min(clusters, max(2, len(anchors) // 4))
     gram = x.T @ x
     whiten = _whitening(gram)
     members = _membership(x, anchors)

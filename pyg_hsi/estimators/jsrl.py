@@ -28,6 +28,7 @@ from pyg_hsi.transforms.spectral import SpectralStatistics
 
 # Later stages can join regions but never split one, so the pseudo-labels err on the fine side.
 _OVERCLUSTERING = 2
+_LEAST_PSEUDO_CLUSTER = 10  # pixels, on average
 _WIDTH = 32
 _SLIC_SUPERPIXELS = 300
 _STAGES = (
@@ -162,7 +163,7 @@ class JSRLClusterer(WholeSceneClusterer):
             )
 
     def _bytes_per_pixel(self, bands: int) -> int:
-        return 4 * bands + 1400
+        return 8 * bands + 1200
 
     @torch.enable_grad()
     def _cluster(
@@ -198,8 +199,9 @@ class JSRLClusterer(WholeSceneClusterer):
         """Eq. 3: each valid pixel's pseudo-label, from 0."""
         init: Any = self.init
         if isinstance(init, str):
-            count = min(_OVERCLUSTERING * self.n_clusters, MAX_CLASSES)
-            count = count_distinct(varied_sample(scenes, self.n_clusters, seed), count)
+            sample = varied_sample(scenes, self.n_clusters, seed)
+            room = min(MAX_CLASSES, max(self.n_clusters, len(sample) // _LEAST_PSEUDO_CLUSTER))
+            count = count_distinct(sample, min(_OVERCLUSTERING * self.n_clusters, room))
             if init == "sapc":
                 init = SAPCClusterer(count, device=str(device), random_state=seed)
             else:

@@ -8,6 +8,7 @@ from sklearn.preprocessing import scale
 
 from pyg_hsi import JSRLClusterer, Scene
 from pyg_hsi.errors import InputError
+from pyg_hsi.estimators import anchors
 from pyg_hsi.estimators.descriptors import cluster_regions, components, fuse
 from pyg_hsi.transforms import SpectralStatistics
 
@@ -55,6 +56,13 @@ def test_pixels_embed_as_their_regions(fields):
     found = model.embed(scenes[1], np.array([0, 0, 23]), np.array([0, 29, 0]))
     np.testing.assert_array_equal(found, model.features_[3:])
     assert model.embed(cube[:5], np.array([0]), np.array([0])).shape == (1, 12)
+
+
+def test_nearly_half_as_many_clusters_as_pixels(monkeypatch):
+    monkeypatch.setattr(anchors, "_ROUNDS", 1)
+    cube = np.random.default_rng(0).random((30, 30, 4))
+    found = JSRLClusterer(400, use_gat=False, use_vgae=False).fit_predict(cube)
+    assert len(np.unique(found)) == 400
 
 
 def test_regions_that_touch_nowhere_are_clustered(fields):
