@@ -67,7 +67,7 @@ def _entry(name: str, value: Any, exported: set[int]) -> Iterator[str]:
         or hasattr(value, "_fields")
     ):
         call = textwrap.fill(_call(name, value), 100, subsequent_indent="    ")
-        yield f"```py\n{call}\n```"
+        yield f"```text\n{call}\n```"
     yield _markdown(value.__doc__)
     if inspect.isclass(value):
         bases = [base for base in value.__mro__[1:] if base.__module__.startswith("pyg_hsi")]
