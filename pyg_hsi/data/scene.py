@@ -248,6 +248,11 @@ def as_scene(scene: Any) -> Scene:
     return scene if isinstance(scene, Scene) else Scene(scene)
 
 
+def as_scenes(scenes: Any) -> list[Scene]:
+    """Accept one scene or a list of them."""
+    return [as_scene(one) for one in (scenes if isinstance(scenes, list | tuple) else [scenes])]
+
+
 def sample_spectra(scenes: Sequence[Scene], count: int, seed: int | None = 0) -> np.ndarray:
     """About ``count`` spectra drawn evenly from all valid pixels of ``scenes``."""
     sizes = np.array([scene.valid.sum() for scene in scenes])

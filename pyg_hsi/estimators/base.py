@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pyg_hsi.data.classes import MAX_CLASSES, ClassTable
 from pyg_hsi.data.labels import Labels, as_labels, share_classes
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.scene import Scene, as_scene, as_scenes
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.parallel import shared_map
@@ -210,7 +210,8 @@ class Classifier(SceneEstimator):
 
     def fit(self, scene: Any, labels: Any) -> Self:
         """Learn from a scene and its training labels, or from a list of each."""
-        scenes, each = [as_scene(one) for one in _as_list(scene)], _as_list(labels)
+        scenes = as_scenes(scene)
+        each = list(labels) if isinstance(labels, list | tuple) else [labels]
         if len(scenes) != len(each):
             raise InputError(f"Got {len(scenes)} scenes but labels for {len(each)}.")
         each = training_labels(scenes, each)
@@ -243,7 +244,7 @@ class Clusterer(SceneEstimator):
     def fit(self, scene: Any, y: None = None) -> Self:
         """Find clusters in a scene, or shared ones in a list of scenes."""
         self._require("n_clusters", 2, MAX_CLASSES)
-        views = self._start_fit([as_scene(one) for one in _as_list(scene)])
+        views = self._start_fit(as_scenes(scene))
         pixels = sum(int(view.valid.sum()) for view in views)
         if self.n_clusters > pixels:
             raise InputError(f"Cannot make {self.n_clusters} clusters of {pixels} valid pixels.")
@@ -258,7 +259,7 @@ class Clusterer(SceneEstimator):
 
     def fit_predict(self, scene: Any, y: None = None) -> Any:
         """Fit, and return the scene's map; for a list of scenes, a list of maps."""
-        scenes = [as_scene(one) for one in _as_list(scene)]
+        scenes = as_scenes(scene)
         maps = self.fit(scenes).predict(scenes)
         return maps if isinstance(scene, list | tuple) else maps[0]
 
@@ -287,10 +288,6 @@ def training_labels(scenes: list[Scene], labels: list[Any]) -> list[Labels]:
     if kept.sum() < given.sum():
         logger.info("Left out %d labels on invalid pixels.", given.sum() - kept.sum())
     return each
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _is_plain(value: Any) -> bool:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.linalg
 
-from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.scene import Scene, as_scene, as_scenes
 from pyg_hsi.data.windows import Window
 
 _SAMPLE_PIXELS = 30_000
@@ -31,8 +32,9 @@ class Projection:
     def channels(self) -> int:
         return self.matrix.shape[-1]
 
-    def read(self, scene: Scene, window: Window | None = None) -> np.ndarray:
+    def read(self, scene: Any, window: Window | None = None) -> np.ndarray:
         """Project a window piece by piece, never holding all its bands. Invalid pixels are 0."""
+        scene = as_scene(scene)
         window = window or Window.whole(scene.shape)
         out = np.zeros((*window.shape, self.channels), np.float32)
         for piece in scene.windows(window):
@@ -48,7 +50,7 @@ class SpectralStatistics:
 
     Example:
         >>> cube = np.random.default_rng(0).normal(size=(20, 20, 6))
-        >>> SpectralStatistics.of([Scene(cube)]).pca(2, whiten=True)(cube).shape
+        >>> SpectralStatistics.of(cube).pca(2, whiten=True)(cube).shape
         (20, 20, 2)
     """
 
@@ -58,9 +60,9 @@ class SpectralStatistics:
     """Half the covariance of the differences between neighbouring pixels."""
 
     @classmethod
-    def of(cls, scenes: Sequence[Scene], seed: int | None = 0) -> "SpectralStatistics":
-        """Estimate from a seeded sample of valid pixels, less those with wild values."""
-        return cls.from_pairs(*sample_neighbours(scenes, _SAMPLE_PIXELS, seed))
+    def of(cls, scenes: Any, seed: int | None = 0) -> "SpectralStatistics":
+        """Estimate from a seeded sample of one or several scenes' pixels, less wild ones."""
+        return cls.from_pairs(*sample_neighbours(as_scenes(scenes), _SAMPLE_PIXELS, seed))
 
     @classmethod
     def from_pairs(cls, spectra: np.ndarray, neighbours: np.ndarray) -> "SpectralStatistics":
