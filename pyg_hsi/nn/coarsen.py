@@ -2,7 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import coalesce, scatter
+from torch_geometric.index import index2ptr
+from torch_geometric.utils import coalesce, segment
 
 _JUMPS = 4  # a node joins a root at most 2 ** 4 edges away, so the result depends on no far node
 
@@ -12,11 +13,13 @@ def coarsen(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Merge each node of an undirected graph with its most strongly tied neighbour.
 
+    ``edge_index`` must be sorted by target, and the result is too.
+
     Returns:
         Each node's group, and the groups' edges and summed weights. Edges inside a group become
         its self-loop, so a random walk leaves a group as readily as it left its nodes.
 
-    >>> path = torch.tensor([[0, 1, 1, 2, 2, 3], [1, 0, 2, 1, 3, 2]])
+    >>> path = torch.tensor([[1, 0, 2, 1, 3, 2], [0, 1, 1, 2, 2, 3]])
     >>> coarsen(path, torch.tensor([1, 1, 0.25, 0.25, 1, 1]), 4)[0]
     tensor([0, 0, 1, 1])
     """
@@ -28,7 +31,7 @@ def coarsen(
 def _merge(edge_index: Tensor, strength: Tensor, num_nodes: int) -> Tensor:
     source, target = edge_index
     nodes = torch.arange(num_nodes, device=source.device)
-    strongest = scatter(strength, target, dim_size=num_nodes, reduce="max")
+    strongest = segment(strength, index2ptr(target, num_nodes), reduce="max")
     chosen = (strength == strongest[target]).nonzero().squeeze(1)
     parent = nodes.scatter_reduce(0, target[chosen], source[chosen], "amin", include_self=False)
     parent = torch.where(parent[parent] == nodes, torch.minimum(parent, nodes), parent)
