@@ -42,6 +42,7 @@ def notes(shown: bool, quiet: bool) -> Iterator[None]:
     logger.addHandler(handler)
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)  # meant for developers
             warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)
             yield
     finally:
