@@ -17,7 +17,7 @@ from pyg_hsi.data.labels import Labels, as_labels, share_classes
 from pyg_hsi.data.scene import Scene, as_scene, as_scenes
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.parallel import shared_map
+from pyg_hsi.estimators.parallel import ranks, shared_map
 from pyg_hsi.estimators.registry import STORABLE
 from pyg_hsi.progress import track
 from pyg_hsi.transforms.bands import BandProfile
@@ -94,7 +94,10 @@ class SceneEstimator(BaseEstimator):
         """Check the scene at once, then map it tile by tile, holding one tile at a time."""
         check_is_fitted(self, "class_table_")
         view = self.band_profile_.match(as_scene(scene), check_units)
-        wanted = view.valid if where is None else view.valid & np.asarray(where, bool)
+        wanted = view.valid
+        if where is not None:
+            _check_grid("pixels to predict", np.shape(where), view)
+            wanted = wanted & np.asarray(where, bool)
 
         load_tile = self._loader(view)
 
@@ -152,6 +155,10 @@ class SceneEstimator(BaseEstimator):
     def _start_fit(self, scenes: list[Scene]) -> list[Scene]:
         if not scenes:
             raise InputError("There is no scene to fit.")
+        if getattr(self, "random_state", None) is not None:
+            self._require("random_state", 0, 2**32 - 1)
+        elif hasattr(self, "random_state") and ranks()[1] > 1:
+            raise InputError("Several processes must draw alike. Give random_state a number.")
         self.__dict__.pop("class_table_", None)  # a fit that fails leaves no half-fitted model
         self.band_profile_ = BandProfile.fit(scenes)
         return [self.band_profile_.match(scene) for scene in scenes]
@@ -231,6 +238,7 @@ class Classifier(SceneEstimator):
     def score(self, scene: Any, labels: Any) -> float:
         """Overall accuracy, from 0 to 1, on the valid labelled pixels."""
         scene, labels = as_scene(scene), as_labels(labels)
+        _check_grid("labels", labels.shape, scene)
         tested = labels.labelled & scene.valid
         truth = np.asarray(labels.with_classes(self.class_table_))
         return float(np.mean(self.predict(scene, where=tested)[tested] == truth[tested]))
@@ -271,11 +279,7 @@ def training_labels(scenes: list[Scene], labels: list[Any]) -> list[Labels]:
     """Put labels on one class table and on valid pixels, refusing those that cannot train."""
     each = share_classes(labels)
     for scene, one in zip(scenes, each):
-        if one.shape != scene.shape[:2]:
-            raise InputError(
-                f"The labels are {one.shape[0]} x {one.shape[1]} but {scene.name} is "
-                f"{scene.height} x {scene.width}. Give labels on the scene's grid."
-            )
+        _check_grid("labels", one.shape, scene)
     given = np.sum([one.counts() for one in each], axis=0)
     each = [one.where(scene.valid) for scene, one in zip(scenes, each)]
     kept = np.sum([one.counts() for one in each], axis=0)
@@ -288,6 +292,14 @@ def training_labels(scenes: list[Scene], labels: list[Any]) -> list[Labels]:
     if kept.sum() < given.sum():
         logger.info("Left out %d labels on invalid pixels.", given.sum() - kept.sum())
     return each
+
+
+def _check_grid(what: str, shape: tuple[int, ...], scene: Scene) -> None:
+    if shape != scene.shape[:2]:
+        raise InputError(
+            f"The {what} are {' x '.join(map(str, shape))} but {scene.name} is "
+            f"{scene.height} x {scene.width}. Give them on the scene's grid."
+        )
 
 
 def _is_plain(value: Any) -> bool:
