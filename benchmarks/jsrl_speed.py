@@ -6,20 +6,17 @@ The default parts take under two minutes. Add "large" for a scene of Pavia Centr
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import psutil
 import scenes
 import skimage.graph
 import skimage.measure
 import skimage.segmentation
 import torch
+from measure import command, seconds
 from sklearn.neighbors import kneighbors_graph
 from torch_geometric.nn import GATConv
 
@@ -39,19 +36,8 @@ def row(name: str, ours: float, other: float, alternative: str) -> None:
 
 class Bench:
     def __init__(self, args: argparse.Namespace) -> None:
-        self.device, self.cpu_time = torch.device(args.device), args.cpu_time
+        self.device = torch.device(args.device)
         self.edge_index = grid_edges(torch.ones(SIZE, dtype=torch.bool, device=self.device), 12)
-
-    def seconds(self, function: Callable[[], object], rounds: int = 3) -> float:
-        """The best of several rounds."""
-        clock, best = time.process_time if self.cpu_time else time.perf_counter, np.inf
-        for _ in range(rounds):
-            start = clock()
-            function()
-            if self.device.type == "cuda":
-                torch.cuda.synchronize(self.device)
-            best = min(best, clock() - start)
-        return best
 
     def step(self, conv: torch.nn.Module, width: int) -> Callable[[], None]:
         conv.to(self.device)
@@ -68,27 +54,19 @@ class Bench:
         with tempfile.TemporaryDirectory() as folder:
             np.save(Path(folder, "cube.npy"), cube)
             words = f"cluster cube.npy -k {k} --model jsrl -o map.npy -q --device {self.device}"
-            start, peak = time.perf_counter(), 0
-            command = [sys.executable, "-m", "pyg_hsi", *words.split()]
-            child = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-            while child.status() != psutil.STATUS_ZOMBIE:
-                peak, cpu = max(peak, high_water_mark(child.pid)), sum(child.cpu_times()[:2])
-                time.sleep(0.05)
-            if child.wait():
-                raise subprocess.CalledProcessError(child.returncode, words)
-            return cpu if self.cpu_time else time.perf_counter() - start, peak / 1e9
+            return command(words, folder)
 
     def layer(self) -> None:
         ours = self.step(ResidualGATConv(32, heads=4), 32)
         stock = self.step(GATConv(32, 32, heads=4, concat=False), 32)
         name, rival = "`ResidualGATConv(32, 4)`", "`GATConv(32, 32, heads=4, concat=False)`"
-        row(f"{name}, forward and backward (s)", self.seconds(ours), self.seconds(stock, 2), rival)
+        row(f"{name}, forward and backward (s)", seconds(ours), seconds(stock, 2), rival)
         row(f"{name}, peak memory (MB)", self.megabytes(ours), self.megabytes(stock), rival)
 
     def command(self) -> None:
         real = "PYG_HSI_TEST_DATA" in os.environ
         cube = scenes.load("salinas_pca3")[0].read() if real else scenes.enlarge(*SIZE, 3)[0]
-        stock = 600 * self.seconds(self.step(GATConv(8, 8, heads=4, concat=False), 8))
+        stock = 600 * seconds(self.step(GATConv(8, 8, heads=4, concat=False), 8))
         name = f"`cluster --model jsrl` on {'salinas_pca3' if real else '512 x 217 x 3'} (s)"
         rival = "600 times a pass of `GATConv(8, 8, heads=4, concat=False)`"
         row(name, self.cluster(cube, 16)[0], stock, rival)
@@ -109,18 +87,18 @@ class Bench:
             skimage.graph.rag_mean_color(cube, regions, connectivity=1)
 
         size = f"{codes.size:,} pixels (s)"
-        ours = self.seconds(lambda: LabelRegionGraph(device=self.device)(cube, codes))
+        ours = seconds(lambda: LabelRegionGraph(device=self.device)(cube, codes))
         rival = "`label`, `rag_mean_color`"
-        row(f"`LabelRegionGraph`, {size}", ours, self.seconds(from_labels, 1), rival)
-        ours = self.seconds(lambda: SLICGraph(device=self.device)(cube))
-        row(f"`SLICGraph`, {size}", ours, self.seconds(from_slic, 1), "`slic`, `rag_mean_color`")
+        row(f"`LabelRegionGraph`, {size}", ours, seconds(from_labels, 1), rival)
+        ours = seconds(lambda: SLICGraph(device=self.device)(cube))
+        row(f"`SLICGraph`, {size}", ours, seconds(from_slic, 1), "`slic`, `rag_mean_color`")
 
     def knn(self) -> None:
         x = torch.randn(256, 225, 32)
         nodes = x.flatten(0, 1).to(self.device)
         batch = torch.arange(256, device=self.device).repeat_interleave(225)
-        ours = self.seconds(lambda: knn_graph(nodes, 12, batch))
-        other = self.seconds(lambda: [kneighbors_graph(graph, 12) for graph in x.numpy()])
+        ours = seconds(lambda: knn_graph(nodes, 12, batch))
+        other = seconds(lambda: [kneighbors_graph(graph, 12) for graph in x.numpy()])
         row("`knn_graph`, 256 graphs of 225 nodes (s)", ours, other, "`kneighbors_graph` on each")
 
     def large(self) -> None:
@@ -130,19 +108,11 @@ class Bench:
         row(f"{name}, peak resident memory (GB)", peak, 1.8, "the paper's figure")
 
 
-def high_water_mark(pid: int) -> int:
-    """A running process's peak resident bytes. ``getrusage`` would count its parent's too."""
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    sizes = [line.split()[1] for line in lines if line.startswith(("VmHWM", "VmRSS"))]
-    return 1024 * max(map(int, sizes), default=0)
-
-
 def main() -> None:
     parts = ["layer", "command", "graphs", "knn", "large"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=parts[:-1], choices=parts)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--cpu-time", action="store_true", help="count CPU time, not the clock's")
     args = parser.parse_args()
     bench = Bench(args)
     print("| what | ours | alternative | ratio | the alternative is |\n|---|---|---|---|---|")

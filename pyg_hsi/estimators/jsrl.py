@@ -145,7 +145,6 @@ class JSRLClusterer(WholeSceneClusterer):
         return self.features_[nodes[rows, columns]].cpu().numpy()
 
     def _check_settings(self) -> None:
-        super()._check_settings()
         for name in ("epochs", "num_layers", "latent_channels", "min_size", "iterations"):
             self._require(name, 1)
         self._require("particles", 2)

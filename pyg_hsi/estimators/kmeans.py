@@ -28,8 +28,6 @@ class KMeansClusterer(Clusterer):
         self.random_state = random_state
 
     def _fit(self, scenes: list[Scene]) -> None:
-        if self.random_state is not None:
-            self._require("random_state", 0, 2**32 - 1)
         sample = varied_sample(scenes, self.n_clusters, self.random_state)
         fitted = KMeans(self.n_clusters, random_state=self.random_state).fit(sample)
         self._restore({"centers": fitted.cluster_centers_, "spread": fitted.inertia_ / len(sample)})

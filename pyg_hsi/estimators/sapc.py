@@ -56,7 +56,6 @@ class SAPCClusterer(WholeSceneClusterer):
         self.random_state = random_state
 
     def _check_settings(self) -> None:
-        super()._check_settings()
         self._require("n_anchors", 1, 2000)
         self._require("dimensions", 1)
 

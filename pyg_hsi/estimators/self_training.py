@@ -16,6 +16,7 @@ _TILE = 12
 _PIXELS_PER_STEP = 2304
 _WARM_UP = 0.75
 _LEAST_SHARE = 0.25
+_ODDS = 5  # less joins fields that the labels kept apart; much more corrects nothing
 
 
 def self_train(
@@ -52,12 +53,12 @@ def self_train(
 def revise(labels: Tensor, logits: Tensor, counts: Tensor, least: Tensor) -> Tensor:
     """Move each pixel to its most likely cluster, and update the clusters' ``counts`` in place.
 
-    A pixel stays unless that cluster is twice as likely as its own, so an undecided network
+    A pixel stays unless that cluster is 5 times as likely as its own, so an undecided network
     changes nothing. A cluster that would be left with fewer than ``least`` pixels loses none.
     """
     best, proposed = logits[:, : len(counts)].max(dim=1)
     own = logits.gather(1, labels.unsqueeze(1)).squeeze(1)
-    proposed = torch.where(best - own > math.log(2), proposed, labels)
+    proposed = torch.where(best - own > math.log(_ODDS), proposed, labels)
     leaving = scatter((proposed != labels).long(), labels, dim_size=len(counts))
     revised = torch.where((counts - leaving >= least)[labels], proposed, labels)
     counts.index_add_(0, revised, torch.ones_like(labels))

@@ -57,8 +57,7 @@ class WholeSceneClusterer(Clusterer):
         raise NotImplementedError
 
     def _check_settings(self) -> None:
-        if self.random_state is not None:
-            self._require("random_state", 0, 2**32 - 1)
+        raise NotImplementedError
 
     def _bytes_per_pixel(self, bands: int) -> int:
         """The most that fitting needs at any time."""

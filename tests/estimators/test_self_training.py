@@ -22,13 +22,13 @@ def test_wrong_pseudo_labels_are_put_right(fields):
 
 def test_a_revision_lets_no_cluster_vanish():
     labels, counts = torch.tensor([0, 0, 0, 1, 1, 2]), torch.tensor([3, 2, 1])
-    logits = torch.eye(3)[[0, 0, 1, 0, 0, 0]]
+    logits = 5 * torch.eye(3)[[0, 0, 1, 0, 0, 0]]
     assert revise(labels, logits, counts, least=torch.ones(3)).tolist() == [0, 0, 1, 1, 1, 2]
     assert counts.tolist() == [2, 3, 1]
 
 
 def test_an_undecided_network_changes_nothing():
-    logits = torch.tensor([[0.4, 0.6], [0.3, 0.7]]).log()
+    logits = torch.tensor([[0.2, 0.8], [0.1, 0.9]]).log()
     assert revise(torch.tensor([0, 0]), logits, torch.tensor([2, 0]), torch.zeros(2)).tolist() == [
         0,
         1,
