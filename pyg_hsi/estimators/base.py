@@ -163,6 +163,11 @@ class SceneEstimator(BaseEstimator):
         self.band_profile_ = BandProfile.fit(scenes)
         return [self.band_profile_.match(scene) for scene in scenes]
 
+    def _seed(self) -> int:
+        """``random_state``, or a fresh seed if there is none."""
+        seed = getattr(self, "random_state", 0)
+        return int(np.random.default_rng().integers(2**31) if seed is None else seed)
+
     def _require(self, name: str, low: float, high: float = np.inf, whole: bool = True) -> None:
         """Refuse a numeric setting that lies outside ``low`` to ``high``."""
         value = getattr(self, name)

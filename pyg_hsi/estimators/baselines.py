@@ -20,8 +20,7 @@ class _SpectrumClassifier(Classifier):
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
         spectra = [scene.spectra(*one.labelled.nonzero()) for scene, one in zip(scenes, labels)]
         targets = [one.index[one.labelled] for one in labels]
-        seed = self.get_params().get("random_state")
-        seed = int(np.random.default_rng().integers(2**31)) if seed is None else seed
+        seed = self._seed()
         self._restore({"x": np.concatenate(spectra), "y": np.concatenate(targets), "seed": seed})
 
     def _state(self) -> dict[str, Any]:

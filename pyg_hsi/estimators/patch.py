@@ -148,16 +148,16 @@ class PatchClassifier(Classifier):
         self._require("batch_size", 1)
         self._require("learning_rate", 1e-12, 1e30, whole=False)
         self._require("weight_decay", 0, 1e30, whole=False)
-        for name, least in (("components", 1), ("epochs", 1), ("random_state", 0)):
+        for name in ("components", "epochs"):
             if getattr(self, name) is not None:
-                self._require(name, least)
+                self._require(name, 1)
         if self.schedule not in get_args(Schedule):
             known = ", ".join(get_args(Schedule))
             raise InputError(f"There is no schedule {self.schedule!r}. Choose from {known}.")
 
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
         self._check_settings()
-        seed, device = self._shared_seed(), resolve_device(self.device)
+        seed, device = self._seed(), resolve_device(self.device)
         statistics = SpectralStatistics.of(scenes, seed)
         self.projection_ = self._fit_projection(statistics, scenes[0])
         with seeded(device, seed):
@@ -168,14 +168,6 @@ class PatchClassifier(Classifier):
         recipe = self._recipe(len(epoch_samples(dataset.targets)), seed)
         Trainer(self.network_, dataset, recipe).run(self._checkpoint(dataset, recipe))
         self.steps_ = recipe.steps
-
-    def _shared_seed(self) -> int:
-        if self.random_state is not None:
-            return int(self.random_state)
-        seed = [int(np.random.default_rng().integers(2**31))]
-        if ranks()[1] > 1:
-            torch.distributed.broadcast_object_list(seed)
-        return seed[0]
 
     def _new_network(self) -> None:
         network = self._build_network(self.projection_.channels, len(self.class_table_))

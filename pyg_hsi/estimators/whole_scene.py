@@ -83,8 +83,7 @@ class WholeSceneClusterer(Clusterer):
         return super()._start_fit(scenes)
 
     def _fit(self, scenes: list[Scene]) -> None:
-        seed = self.random_state
-        seed = int(np.random.default_rng().integers(2**31) if seed is None else seed)
+        seed = self._seed()
         varied_sample(scenes, self.n_clusters, seed)
         statistics = SpectralStatistics.of(scenes, seed)
         labels = self._cluster(scenes, statistics, resolve_device(self.device), seed)

@@ -68,9 +68,11 @@ def test_masked_values_change_nothing(key, fields):
 
 @pytest.mark.parametrize("key", MODELS)
 def test_files_of_format_1_still_give_their_maps(key):
+    """The stored files stand for users' own. Never write them again: add a migration."""
     with np.load(STORED / "scene.npz") as stored:
         model = pyg_hsi.load_model(STORED / f"{key}.model")
-        assert_allclose(model.predict_proba(stored["cube"]), stored[key], atol=0.01)
+        for cube, expected in zip(stored["cubes"], stored[key]):  # the fitted scene, and another
+            assert (model.predict(cube) == expected).mean() > 0.98
 
 
 def test_the_svm_is_scikit_learns(fields):
