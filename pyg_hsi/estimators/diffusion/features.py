@@ -24,7 +24,7 @@ _STRONG_COMPONENTS, _ANGLE_COMPONENTS = 8, 12
 _SHARPNESS = 0.7, 0.4
 _WEAKEST_EDGE = 1e-12  # above 0, so that a wild pixel takes its neighbours' values
 _FINGERPRINT = 16
-_TILE = 512
+_TILE = 384
 
 _COARSE = ("field", "field_spectrum", "fingerprint", "position")
 # How many pixels of context each feature needs for a tile's edge to leave no seam.
@@ -100,6 +100,8 @@ class FeatureSpace:
 
 def tiles(scene: Scene) -> list[Window]:
     """Equal tiles, as few as keep each within the size that bounds memory."""
+    if scene.height * scene.width <= _TILE**2:
+        return [Window.whole(scene.shape)]
     height, width = (-(-side // -(-side // _TILE)) for side in scene.shape[:2])
     return Window.whole(scene.shape).tiles(height, width)
 
