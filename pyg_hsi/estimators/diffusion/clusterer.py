@@ -105,8 +105,16 @@ class DiffusionClusterer(Clusterer):
             return {name: graph.get(name, nodes).cpu().numpy() for name in names}
 
         results = shared_map(work, jobs, lambda job: self.space_.read(*job, names))
-        parts = list(track(results, "Diffusing", len(jobs)))
-        return {name: np.concatenate([part[name] for part in parts]) for name in names}
+        # Copied into one block: small arrays kept from each tile would pin the tile's freed memory.
+        sample: dict[str, np.ndarray] = {}
+        filled, room = 0, _SAMPLE_PIXELS + len(jobs)
+        for part in track(results, "Diffusing", len(jobs)):
+            sample = sample or {n: np.empty((room, x.shape[1]), x.dtype) for n, x in part.items()}
+            count = len(part[names[0]])
+            for name, rows in part.items():
+                sample[name][filled : filled + count] = rows
+            filled += count
+        return {name: rows[:filled] for name, rows in sample.items()}
 
     def _best_partition(self, x: np.ndarray) -> KMeans:
         rng, fits = np.random.default_rng(self.random_state), []
