@@ -1,4 +1,4 @@
-"""Clocks for functions and for whole commands."""
+"""Clocks for functions and for whole commands, and the table that they print."""
 
 import subprocess
 import sys
@@ -9,16 +9,31 @@ from pathlib import Path
 import psutil
 
 
-def seconds(function: Callable[[], object], rounds: int = 3) -> float:
-    """The best of several rounds, with any work on a GPU finished."""
-    best = float("inf")
+def race(*functions: Callable[[], object], rounds: int = 3) -> list[float]:
+    """Each function's best seconds over rounds in which they take turns, GPU work included."""
+    best = [float("inf")] * len(functions)
     for _ in range(rounds):
-        start = time.perf_counter()
-        function()
-        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-        best = min(best, time.perf_counter() - start)
+        for place, function in enumerate(functions):
+            start = time.perf_counter()
+            function()
+            if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+                torch.cuda.synchronize()
+            best[place] = min(best[place], time.perf_counter() - start)
     return best
+
+
+def seconds(function: Callable[[], object], rounds: int = 3) -> float:
+    return race(function, rounds=rounds)[0]
+
+
+def heading(unit: str) -> None:
+    print(f"\n| what | ours, {unit} | alternative | its {unit} | ratio |\n|---|--:|---|--:|--:|")
+
+
+def row(what: str, ours: float, alternative: str, theirs: float) -> None:
+    figures = [f"{float(f'{figure:.3g}'):g}" for figure in (ours, theirs)]
+    cells = what, figures[0], alternative, figures[1], f"{theirs / ours:.1f}x"
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 def command(words: str, folder: str | Path) -> tuple[float, float]:
