@@ -1,4 +1,4 @@
-"""The `diffusion` models and their layer beside scikit-learn and PyG, fitting and mapping."""
+"""The `diffusion` models beside scikit-learn, fitting and mapping."""
 
 import argparse
 import subprocess
@@ -6,24 +6,15 @@ import sys
 
 import numpy as np
 import scenes
-import torch
-from measure import seconds
+from measure import heading, row, seconds
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from torch_geometric.nn import APPNP
-from torch_geometric.utils import to_torch_csr_tensor
 
 import pyg_hsi
 from pyg_hsi import DiffusionClassifier, DiffusionClusterer
-from pyg_hsi.nn import DiffusionConv
-from pyg_hsi.transforms.grid import grid_edges
-
-
-def row(name: str, ours: float, rival: str, theirs: float) -> None:
-    print(f"| {name} | {ours:.3g} | {rival} | {theirs:.3g} | {theirs / ours:.1f}x |", flush=True)
 
 
 def pines(device: str) -> None:
@@ -54,15 +45,6 @@ def models(side: int, device: str) -> None:
     row(f"Cluster {side} x {side} x 200", ours, "`KMeans`", theirs)
 
 
-def layer(side: int, device: str) -> None:
-    edge_index = grid_edges(torch.ones(side, side, dtype=torch.bool, device=device), 4)
-    x, matrix = torch.randn(side**2, 32, device=device), to_torch_csr_tensor(edge_index)
-    ours, stock = DiffusionConv(32, chebyshev=True), APPNP(32, alpha=0, normalize=False)
-    name = f"`DiffusionConv(32, chebyshev=True)`, {side} x {side} x 32"
-    times = seconds(lambda: ours(x, edge_index)), seconds(lambda: stock(x, matrix))
-    row(name, times[0], "`APPNP(32)` on a sparse matrix", times[1])
-
-
 def labels(device: str) -> None:
     cube, codes = scenes.enlarge(460, 460)
     times = []
@@ -78,10 +60,9 @@ def main() -> None:
     parser.add_argument("--sides", type=int, nargs="+", default=[316, 1000])
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
-    print("| what | ours, s | alternative | its s | ratio |\n" + "|---" * 5 + "|")
+    heading("s")
     pines(args.device)
     for side in args.sides:
-        layer(side, args.device)
         models(side, args.device)
     labels(args.device)
 

@@ -15,6 +15,7 @@ from pyg_hsi.data import PatchDataset
 from pyg_hsi.data.patch_grid import PatchGrid
 from pyg_hsi.data.patches import patch_layout
 from pyg_hsi.nn.adaptive_graph import spatial_graph
+from pyg_hsi.nn.conv.edges import block_edges
 
 
 def tally(graph: tuple[torch.Tensor, ...], pixels: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -49,12 +50,13 @@ def main() -> None:
     dataset = PatchDataset(view, test, size, projection=model.projection_)
     _, rows, columns = dataset.pixels.T
     grid, (_, pos) = PatchGrid([scene.valid], size), patch_layout(size, torch.device("cpu"))
+    fixed = block_edges(spatial_graph(pos, 1, model.k))
     sample = np.random.default_rng(args.seed).permutation(len(dataset))[: args.patches]
     totals = np.zeros((2, 2, 2, 2))  # graph, patches (all or mixed), and a tally
     for one in sample[:, None]:
         pixels = grid.patches(rows[one] * scene.width + columns[one])
         mixed = len(set(classes[pixels.ravel()]) - {-1}) > 1
-        graphs = model.network_.edges(*dataset.cut(one)[:2]), spatial_graph(pos, 1, model.k)
+        graphs = model.network_.edges(*dataset.cut(one)[:2]), fixed
         for total, graph in zip(totals, graphs):
             total[: 1 + mixed] += tally(graph, pixels, classes)
 

@@ -17,14 +17,16 @@ def main() -> None:
     args = parser.parse_args()
     device = ["--device", args.device]
     scripts = [
-        ["diffusion_speed.py", *device],
+        ["layer_speed.py", args.baselines, *device],
+        ["graph_speed.py", *device],
         ["patch_speed.py", args.baselines, *device],
-        ["jsrl_speed.py", *device, "--parts", "layer", "command", "graphs", "knn", "large"],
+        ["diffusion_speed.py", *device],
+        ["jsrl_speed.py", *device],
     ]
     if args.device == "cpu":
-        scripts += [["io_speed.py"], ["command_speed.py"]]
+        scripts += [["io_speed.py"], ["plot_speed.py"], ["command_speed.py"]]
     for script, *options in scripts:
-        print(f"\n## {script}\n", flush=True)
+        print(f"\n## {script}", flush=True)
         subprocess.run([sys.executable, Path(__file__).with_name(script), *options], check=True)
 
 

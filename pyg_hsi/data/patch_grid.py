@@ -1,6 +1,7 @@
 """Which pixels make up each patch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter
@@ -38,10 +39,16 @@ class PatchGrid:
         rows, columns = np.divmod(pixels - self._starts[scene], self._shapes[scene, 1])
         return scene, rows, columns
 
-    def patches(self, centres: np.ndarray, turns: np.ndarray | None = None) -> np.ndarray:
+    def patches(
+        self,
+        centres: np.ndarray,
+        turns: np.ndarray | None = None,
+        put: Callable[[np.ndarray], Any] = np.asarray,
+    ) -> Any:
         """The ``[patches, size, size]`` pixels around valid ``centres``.
 
-        ``turns`` picks, from 0 to 7, each patch's flip or quarter turn about its centre.
+        ``turns`` picks, from 0 to 7, each patch's flip or quarter turn about its centre. ``put``
+        moves an array to where the result is to be made, such as a GPU.
         """
         scene, row, column = self.locate(centres)
         height, width = self._shapes[scene].T[..., None]
@@ -49,12 +56,14 @@ class PatchGrid:
         if turns is not None:
             down, across = (np.where(turns[:, None] & bit, -down, down) for bit in (1, 2))
         rows = _mirror(row[:, None] + down, height) * width + self._starts[scene, None]
-        pixels = rows[:, :, None] + _mirror(column[:, None] + across, width)[:, None]
+        pixels = put(rows)[:, :, None] + put(_mirror(column[:, None] + across, width))[:, None]
         if turns is not None:
-            pixels = np.where(turns[:, None, None] & 4, pixels.transpose(0, 2, 1), pixels)
+            transposed = put(turns & 4 > 0)
+            pixels[transposed] = pixels[transposed].swapaxes(1, 2)
         if self._all_valid:
             return pixels
-        return np.where(self._valid[pixels], pixels, centres[:, None, None])
+        centre = put(centres)[:, None, None]
+        return centre + (pixels - centre) * put(self._valid)[pixels]
 
     def reached(self, centres: np.ndarray) -> np.ndarray:
         """True for each pixel that some patch around ``centres`` holds, however it is turned."""

@@ -173,7 +173,7 @@ class PatchDataset(Dataset):
         return self._tensor(self._targets[samples].astype(np.int64))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
 
 
 @lru_cache(maxsize=8)

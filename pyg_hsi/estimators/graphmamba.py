@@ -20,6 +20,7 @@ class GraphMambaClassifier(PatchClassifier):
     """
 
     _duration = Duration(20, 300, 8000)
+    _replayable = True
 
     network: None = field(default=None, init=False)
     patch_size: int = 8

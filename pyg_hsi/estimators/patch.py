@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, get_args
 
@@ -85,6 +86,7 @@ class PatchClassifier(Classifier):
     """
 
     _duration: ClassVar[Duration] = Duration(30, 300, 5000)
+    _replayable: ClassVar[bool] = False
     network_: nn.Module = field(init=False)
 
     network: Callable[[int, int], nn.Module] | None = None
@@ -166,7 +168,8 @@ class PatchClassifier(Classifier):
             dataset = self._dataset(scenes, labels)
             self._try_network(dataset)
         recipe = self._recipe(len(epoch_samples(dataset.targets)), seed)
-        Trainer(self.network_, dataset, recipe).run(self._checkpoint(dataset, recipe))
+        trainer = Trainer(self.network_, dataset, recipe, self._replayable)
+        trainer.run(self._checkpoint(dataset, recipe))
         self.steps_ = recipe.steps
 
     def _new_network(self) -> None:
@@ -221,10 +224,11 @@ class PatchClassifier(Classifier):
 
     def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
         centres = np.arange(tile.valid.size).reshape(tile.valid.shape)[tile.core][wanted]
-        patches = PatchGrid([tile.valid], self.patch_size).patches(centres)
-        used = np.bincount(patches.ravel(), minlength=tile.valid.size).reshape(tile.valid.shape) > 0
-        spectra = torch.as_tensor(tile.spectra[used], device=self._device)
-        index = torch.as_tensor((used.cumsum() - 1)[patches], device=self._device)
+        put = partial(torch.as_tensor, device=self._device)
+        patches = PatchGrid([tile.valid], self.patch_size).patches(centres, put=put)
+        used = patches.new_zeros(tile.valid.size, dtype=torch.bool)
+        used.index_fill_(0, patches.flatten(), True)
+        spectra, index = put(tile.spectra).flatten(0, 1)[used], (used.cumsum(0) - 1).take(patches)
         whole = isinstance(self.network_, PatchNetwork)  # which shares work across the tile
         with torch.inference_mode(), mixed_precision(self._device):
             parts = [index] if whole else _batches(index, self.patch_size)

@@ -1,7 +1,7 @@
 """The training loop of the patch networks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,6 +19,7 @@ from pyg_hsi.data.patches import PatchDataset
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.checkpoint import Checkpoint
 from pyg_hsi.estimators.parallel import ranks
+from pyg_hsi.estimators.replay import Replay
 from pyg_hsi.nn.models.patch_network import PatchNetwork
 from pyg_hsi.progress import track
 
@@ -101,9 +102,14 @@ class Objective(nn.Module):
 
 
 class Trainer:
-    """Train ``network`` in place with AdamW. Under ``torchrun`` the ranks share every batch."""
+    """Train ``network`` in place with AdamW. Under ``torchrun`` the ranks share every batch.
 
-    def __init__(self, network: nn.Module, dataset: PatchDataset, recipe: Recipe) -> None:
+    ``replayable`` says that the network suits :class:`Replay`, which one GPU then uses.
+    """
+
+    def __init__(
+        self, network: nn.Module, dataset: PatchDataset, recipe: Recipe, replayable: bool = False
+    ) -> None:
         self.network, self.dataset, self.recipe = network, dataset, recipe
         self.device = torch.device(dataset.device)
         self.rank, self.size = ranks()
@@ -121,6 +127,9 @@ class Trainer:
             unknown = not isinstance(network, PatchNetwork)
             objective = DistributedDataParallel(objective, find_unused_parameters=unknown)
         self.objective = torch.compile(objective) if recipe.compile else objective
+        self._gradients: Callable[[Tensor, Tensor, Tensor], Tensor] = self._find_gradients
+        if replayable and self.device.type == "cuda" and self.size == 1:
+            self._gradients = Replay(self._find_gradients)
 
     def run(self, checkpoint: Checkpoint | None = None) -> None:
         """Take all the steps, or those that the checkpoint has left."""
@@ -146,11 +155,14 @@ class Trainer:
         """Find the gradients for this step's batch, and return this rank's share of its loss."""
         samples, turns = (part[self.rank :: self.size] for part in self._batch(step))
         batch = self.dataset.cut(samples, turns if self.recipe.augment else None)
-        self.optimizer.zero_grad()
         with seeded(self.device, self.recipe.seed, step, self.rank):
-            with mixed_precision(self.device):
-                loss = self.objective(*batch) * len(samples) / self.recipe.batch_size
-            (loss * self.size).backward()  # DDP averages over the ranks
+            return self._gradients(*batch)
+
+    def _find_gradients(self, spectra: Tensor, index: Tensor, y: Tensor) -> Tensor:
+        self.optimizer.zero_grad()
+        with mixed_precision(self.device):
+            loss = self.objective(spectra, index, y) * len(y) / self.recipe.batch_size
+        (loss * self.size).backward()  # DDP averages over the ranks
         return loss.detach()
 
     def _batch(self, step: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pyg_hsi.errors import InputError
+from pyg_hsi.nn.conv.edges import block_edges, suits_numpy
 from pyg_hsi.nn.shared_rows import Rows, rowwise
 
 _SCREEN_CHANNELS = 32
@@ -37,7 +38,8 @@ class AdaptiveGraph(nn.Module):
     Shapes:
         ``x`` is ``[patches * nodes, channels]`` and ``prior`` ``[patches * nodes,
         prior_channels]``; ``pos`` is ``[nodes, 2]``, the same for all patches. Returns
-        ``edge_index``, sorted by target, and ``edge_weight``.
+        ``edge_index``, sorted by target, and ``edge_weight``; or with ``dense=True``, the weights
+        as ``[patches, targets, sources]``, which the layers also take.
 
     >>> pos = torch.cartesian_prod(torch.arange(5.0), torch.arange(5.0))
     >>> graph = AdaptiveGraph(16, 8, heads=2, k=4)
@@ -69,7 +71,9 @@ class AdaptiveGraph(nn.Module):
         self.lin_pair = nn.Linear(sum(self._pair_widths), _SCORER_CHANNELS)
         self.lin_score = nn.Linear(_SCORER_CHANNELS, 1)
 
-    def forward(self, x: Rows, prior: Rows | None, pos: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, x: Rows, prior: Rows | None, pos: Tensor, dense: bool = False
+    ) -> Tensor | tuple[Tensor, Tensor]:
         nodes = len(pos)
         delta = normalised_distances(pos)
         screen, chooser, chosen = self._project_in_context(x, nodes).split(_WIDTHS, dim=-1)
@@ -93,7 +97,8 @@ class AdaptiveGraph(nn.Module):
         if torch.is_grad_enabled() and self._screen_x.weight.requires_grad:
             coarse = coarse.gather(2, near)
             strength = strength * (1 + (coarse - coarse.detach()))
-        return lazy_walk(near, strength)
+        walk = lazy_walk(near, strength)
+        return walk if dense else block_edges(walk)
 
     @property
     def _screen_x(self) -> nn.Linear:
@@ -151,32 +156,25 @@ def normalised_distances(pos: Tensor) -> Tensor:
     return distances / distances.max().clamp_min(1e-12)
 
 
-def spatial_graph(pos: Tensor, patches: int, k: int) -> tuple[Tensor, Tensor]:
+def spatial_graph(pos: Tensor, patches: int, k: int) -> Tensor:
     """The fixed counterpart of :class:`AdaptiveGraph`: equal edges to the ``k`` nearest nodes."""
     distances = normalised_distances(pos).fill_diagonal_(torch.inf)
     near = distances.argsort(stable=True)[:, : min(k, len(pos) - 1)].expand(patches, -1, -1)
     return lazy_walk(near, pos.new_ones(near.shape))
 
 
-def lazy_walk(near: Tensor, strength: Tensor) -> tuple[Tensor, Tensor]:
-    """Eqs. 8 to 12, from each node's ``[patches, nodes, k]`` choices and their strengths."""
+def lazy_walk(near: Tensor, strength: Tensor) -> Tensor:
+    """Eqs. 8 to 12: each node's ``[patches, nodes, k]`` choices, to ``[patches, nodes, nodes]``."""
     patches, nodes, _ = near.shape
     own = torch.arange(nodes, device=near.device)[:, None]
+    given, taken = strength.sum(dim=2), strength.new_zeros(patches, nodes)
+    degree = given + taken.scatter_add_(1, near.flatten(1), strength.flatten(1))
+    share = (2 * degree).clamp_min(1e-12).reciprocal()
     links = torch.cat([own * nodes + near, near * nodes + own], dim=1).flatten(1)  # both ways
-    linked = torch.eye(nodes, dtype=torch.bool, device=near.device).flatten().repeat(patches, 1)
-    pair = _true_places(linked.scatter_(1, links, True))
-    target = pair.div(nodes, rounding_mode="trunc")
-
-    matrix = strength.new_zeros(linked.shape).scatter_add_(
-        1, links, strength.flatten(1).repeat(1, 2)
-    )
-    weight = matrix.flatten().index_select(0, pair)
-    degree = weight.new_zeros(patches * nodes).scatter_add_(0, target, weight)
-    weight = weight / (2 * degree).clamp_min(1e-12).index_select(0, target)
-
-    first = _first_nodes(near).expand(-1, nodes, 1).flatten().index_select(0, target)
-    source = first.add_(pair).sub_(target, alpha=nodes)
-    return torch.stack([source, target]), weight.masked_fill(source == target, 0.5)
+    shares = share[..., None].expand_as(near), share.gather(1, near.flatten(1)).view_as(near)
+    weights = torch.cat([strength * one for one in shares], dim=1).flatten(1)
+    loops = torch.eye(nodes, dtype=weights.dtype, device=near.device).flatten() / 2
+    return loops.repeat(patches, 1).scatter_add_(1, links, weights).view(patches, nodes, nodes)
 
 
 def _first_nodes(near: Tensor) -> Tensor:
@@ -184,20 +182,9 @@ def _first_nodes(near: Tensor) -> Tensor:
     return torch.arange(len(near), device=near.device)[:, None, None] * near.size(1)
 
 
-def _suits_numpy(tensor: Tensor) -> bool:
-    """NumPy selects with vector instructions, in a half to a quarter of torch's time on a CPU."""
-    return tensor.is_cpu and tensor.dtype != torch.bfloat16 and not torch.compiler.is_compiling()
-
-
-def _true_places(mask: Tensor) -> Tensor:
-    if _suits_numpy(mask):
-        return torch.from_numpy(np.flatnonzero(mask.numpy()))
-    return mask.flatten().nonzero().squeeze(1)
-
-
 def _largest(score: Tensor, k: int) -> Tensor:
     """The places of the ``k`` largest scores along the last axis, in any order."""
-    if k == 0 or not _suits_numpy(score):
+    if k == 0 or not suits_numpy(score):
         return score.topk(k, sorted=False).indices
     rows = score.detach().flatten(0, -2).numpy()
     width = rows.shape[1]

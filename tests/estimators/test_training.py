@@ -1,3 +1,4 @@
+import copy
 import functools
 import os
 import socket
@@ -11,9 +12,11 @@ import torch
 from torch.testing import assert_close
 
 from pyg_hsi import PatchClassifier
+from pyg_hsi.data import PatchDataset
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators import checkpoint
 from pyg_hsi.estimators.training import Recipe, Trainer
+from pyg_hsi.nn import DAPGNet, GraphMamba
 from tests.estimators.networks import UsersNetwork, small_dapgnet, thinned
 from tests.estimators.two_ranks import gradients
 
@@ -163,3 +166,22 @@ def test_two_ranks_find_one_processs_gradients_and_end_with_one_model(fields, tm
     shared, trained, resumed = first
     assert_close(shared, gradients(cube, labels), atol=1e-6, rtol=1e-4)
     assert_equal(resumed, trained)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("make", [DAPGNet, GraphMamba])
+def test_replayed_steps_find_the_gradients_of_plain_ones(make, fields):
+    dataset = PatchDataset(*fields, 5, projection=lambda x: x / 500 - 4, device="cuda")
+    torch.manual_seed(0)
+    network = make(12, 3).cuda()
+    recipe = Recipe(5, 16, 1e-3, 0, "constant", True, seed=0)
+    trainers = [Trainer(copy.deepcopy(network), dataset, recipe, flag) for flag in (False, True)]
+    for step in range(5):
+        assert_close(*(trainer.backward(step) for trainer in trainers), atol=0, rtol=0.01)
+        plain, replayed = (
+            torch.cat([p.grad.flatten() for p in trainer.network.parameters()])
+            for trainer in trainers
+        )
+        assert (replayed - plain).norm() < 0.05 * plain.norm()
+        trainers[0].optimizer.step()
+        trainers[1].network.load_state_dict(trainers[0].network.state_dict())

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.nn import Linear, MessagePassing
 from torch_geometric.typing import OptTensor
 from torch_geometric.utils import softmax
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.nn.conv.edges import may_skip_propagate, plain_edges
+from pyg_hsi.nn.conv.edges import is_blocks, may_skip_propagate, plain_edges
 from pyg_hsi.nn.conv.sparse_attention import sparse_attention
 from pyg_hsi.nn.shared_rows import Rows, rowwise
 
@@ -61,15 +62,19 @@ class EdgeBiasedAttentionConv(MessagePassing):
         edge_weight: OptTensor = None,
         return_attention_weights: bool = False,
     ) -> Tensor | tuple[Tensor, tuple[Tensor, Tensor]]:
-        edge_index, edge_weight = plain_edges(edge_index, edge_weight)
         sources, targets = x if isinstance(x, tuple) else (x, x)
         query = rowwise(self.lin_query, targets).unflatten(1, (self.heads, -1))
         key = rowwise(self.lin_key, sources).unflatten(1, (self.heads, -1))
         value = rowwise(self.lin_value, sources).unflatten(1, (self.heads, -1))
+        fast = not return_attention_weights and may_skip_propagate(self, traceable=True)
+        if fast and edge_weight is None and is_blocks(edge_index):
+            return _dense_attention(query, key, value, edge_index).flatten(1)
+
+        edge_index, edge_weight = plain_edges(edge_index, edge_weight)
         if edge_weight is None:
             edge_weight = query.new_ones(edge_index.size(1))
 
-        if not return_attention_weights and self._suits_sparse_products(query, edge_weight):
+        if fast and self._suits_sparse_products(query, edge_weight):
             bias = edge_weight.log().to(query.dtype)
             return sparse_attention(query, key, value, edge_index, bias).flatten(1)
 
@@ -97,7 +102,6 @@ class EdgeBiasedAttentionConv(MessagePassing):
     def _suits_sparse_products(self, query: Tensor, edge_weight: Tensor) -> bool:
         return (
             may_skip_propagate(self)
-            and query.is_cpu
             and query.dtype in (torch.float32, torch.float64)
             and 0 < self.heads * len(edge_weight) < 2**31
             and bool(edge_weight.min() > 0)
@@ -106,3 +110,12 @@ class EdgeBiasedAttentionConv(MessagePassing):
     def __repr__(self) -> str:
         name = type(self).__name__
         return f"{name}({self.in_channels}, {self.out_channels}, heads={self.heads})"
+
+
+def _dense_attention(query: Tensor, key: Tensor, value: Tensor, blocks: Tensor) -> Tensor:
+    """The layer's sums for ``[nodes, heads, d]`` features, in one of torch's fused kernels."""
+    absent = blocks == 0
+    bias = blocks.masked_fill(absent, 1).log().to(query.dtype).masked_fill_(absent, -torch.inf)
+    by_graph = (x.unflatten(0, (len(blocks), -1)).transpose(1, 2) for x in (query, key, value))
+    out = F.scaled_dot_product_attention(*by_graph, attn_mask=bias[:, None])
+    return out.transpose(1, 2).flatten(0, 1)

@@ -56,7 +56,7 @@ class TokenGraph(MessagePassing):
 
     def _over_complete_graphs(self, x: Tensor) -> Tensor:
         graphs, nodes, channels = x.shape
-        if torch.compiler.is_compiling() or may_skip_propagate(self):
+        if may_skip_propagate(self, traceable=True):
             return torch.bmm(x, x.mT).mul_(channels**-0.5 / max(nodes, 1)).bmm(x)
         number = torch.arange(graphs * nodes, device=x.device).view(graphs, 1, nodes)
         edge_index = torch.stack(torch.broadcast_tensors(number, number.mT)).flatten(1)

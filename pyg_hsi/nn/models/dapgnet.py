@@ -9,6 +9,7 @@ from torch_geometric.data import Data
 
 from pyg_hsi.nn.adaptive_graph import AdaptiveGraph, spatial_graph
 from pyg_hsi.nn.chunks import map_chunks
+from pyg_hsi.nn.conv.edges import block_edges
 from pyg_hsi.nn.conv.physics_gated_conv import PhysicsGatedConv
 from pyg_hsi.nn.fusion import CrossLayerFusion
 from pyg_hsi.nn.models.patch_network import PatchNetwork, spectra_and_index
@@ -103,7 +104,7 @@ class DAPGNet(PatchNetwork):
     def edges(self, data: Data | Tensor, index: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Eq. 1: the patches' graphs, as ``edge_index`` and ``edge_weight`` over all nodes."""
         x, index = spectra_and_index(data, index)
-        return self._connect(*self._encode(x, index), _positions(index, x))
+        return block_edges(self._connect(*self._encode(x, index), _positions(index, x)))
 
     def _encode(self, x: Tensor, index: Tensor) -> tuple[Rows, Rows | None]:
         features = self.shallow(x, index)
@@ -112,10 +113,10 @@ class DAPGNet(PatchNetwork):
         prior = SharedRows(self.prior(x), index.flatten())
         return features, gathered(prior) if isinstance(features, Tensor) else prior
 
-    def _connect(self, features: Rows, prior: Rows | None, pos: Tensor) -> tuple[Tensor, Tensor]:
+    def _connect(self, features: Rows, prior: Rows | None, pos: Tensor) -> Tensor:
         if self.graph is None:
             return spatial_graph(pos, len(features) // len(pos), self.k)
-        return self.graph(features, prior, pos)
+        return self.graph(features, prior, pos, dense=True)
 
     def _pooled(self, x: Tensor, index: Tensor) -> tuple[Tensor, ...]:
         """Per patch, the fused states' maximum and mean, and then the mean of each layer's."""
@@ -128,7 +129,9 @@ class DAPGNet(PatchNetwork):
         return map_chunks(self, lambda chunk: self._diffuse(*chunk, pos), chunks).unbind(1)
 
     def _diffuse(self, features: Rows, start: Rows, prior: Rows | None, pos: Tensor) -> Tensor:
-        edge_index, edge_weight = self._connect(features, prior, pos)
+        walk = self._connect(features, prior, pos)
+        # A GPU is quicker with whole blocks, whose shapes are known before their values.
+        edge_index, edge_weight = block_edges(walk) if pos.is_cpu else (walk, None)
         states: list[Tensor] = []
         for conv in self.convs:
             states.append(conv(states[-1] if states else start, edge_index, prior, edge_weight))

@@ -118,6 +118,7 @@ class LayerContract:
         matrix[edge_index[1], edge_index[0]] = 1.0 if weight is None else weight
         for adj_t in (matrix.to_sparse_coo(), matrix.to_sparse_csr(), matrix.to_sparse_csc()):
             assert_close(self.run(layer, x, adj_t), expected)
+        assert_close(self.run(layer, x.repeat(2, 1), matrix.repeat(2, 1, 1)), expected.repeat(2, 1))
 
     def test_the_order_of_the_edges_does_not_matter(self, layer):
         x, edge_index, weight = self.graph()
@@ -237,11 +238,28 @@ class LayerContract:
         assert_close(self.run(compiled, *graph), self.run(layer, *graph))
 
     @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-    def test_cuda_gives_the_values_of_the_cpu(self, layer):
-        graph = self.graph()
-        expected = self.run(layer, *graph)
-        out = self.run(layer.cuda(), *(part if part is None else part.cuda() for part in graph))
-        assert_close(out.cpu(), expected, atol=1e-4, rtol=1e-4)
+    @pytest.mark.parametrize("edges", [0, 3, 900])
+    @pytest.mark.parametrize("dense", [False, True])
+    def test_cuda_gives_the_values_and_gradients_of_the_cpu(self, layer, edges, dense):
+        x, edge_index, weight = self.graph(nodes=60, edges=edges)
+        if dense:
+            matrix = torch.zeros(1, 60, 60)
+            matrix[0, edge_index[1], edge_index[0]] = 1.0 if weight is None else weight
+            edge_index, weight = matrix, None
+
+        def on(device):
+            graph = [part if part is None else part.to(device) for part in (x, edge_index, weight)]
+            with torch.no_grad():
+                untracked = self.run(layer.to(device), *graph)
+            inputs = [graph[0].requires_grad_(), *layer.parameters()]
+            out = self.run(layer, *graph)
+            gradients = torch.autograd.grad(out.sin().sum(), inputs, materialize_grads=True)
+            with torch.autocast(device, torch.bfloat16):
+                rough = self.run(layer, *graph).float()
+            assert (rough - out).norm() <= 0.05 * out.norm()
+            return untracked, out, gradients
+
+        assert_close(on("cuda"), on("cpu"), atol=1e-4, rtol=1e-4, check_device=False)
 
     def test_inside_sequential(self, layer):
         x, edge_index, _ = self.graph()

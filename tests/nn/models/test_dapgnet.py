@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -212,3 +214,20 @@ def test_bfloat16_autocast_trains_and_predicts():
     loss.backward()
     assert (found - expected).norm() < 0.05 * expected.norm()
     assert all(p.grad.isfinite().all() for p in network.parameters() if p.requires_grad)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("options", ABLATIONS, ids=str)
+def test_cuda_gives_the_values_and_gradients_of_the_cpu(options):
+    network = make(**options)
+    x, index = overlapping_patches(9, 9, BANDS)
+
+    def on(device):
+        spectra, patches = x.to(device), index.to(device)
+        with torch.no_grad():
+            logits = copy.deepcopy(network).to(device).eval()(spectra, patches)
+        trained = copy.deepcopy(network).to(device)
+        loss = trained.loss(spectra, torch.tensor([0, 2, 1], device=device), patches[::30])
+        return logits, torch.autograd.grad(loss, list(trained.parameters()))
+
+    assert_close(on("cuda"), on("cpu"), check_device=False)
