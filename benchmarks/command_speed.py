@@ -1,4 +1,4 @@
-"""Start-up, plots, and every model through the command line and the estimator, at two sizes."""
+"""Start-up, and every model through the command line and the estimator, at two sizes."""
 
 import argparse
 import subprocess
@@ -6,13 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-import matplotlib.figure
 import numpy as np
 import scenes
 from measure import command, seconds
 
 import pyg_hsi
-from pyg_hsi import plot
 from pyg_hsi.estimators.registry import CLASSIFIERS, CLUSTERERS, estimator_class
 
 SIZES = (50, 70), (150, 233)
@@ -56,32 +54,10 @@ def both_ways(folder: Path, task: str, name: str, size: tuple[int, int]) -> tupl
     return seconds(lambda: model.fit(cube, train).predict(cube), 1), command(words, folder)[0]
 
 
-def plots(folder: Path) -> None:
-    print("\n| plot | size | ours, s | three plain `imshow` panels, s |\n|---|---|--:|--:|")
-    for side in (316, 1000):
-        cube, codes = scenes.enlarge(side, side, 50)
-        scene, labels = pyg_hsi.Scene(cube), pyg_hsi.Labels.from_codes(codes)
-
-        def plainly(cube=cube, codes=codes) -> None:
-            figure = matplotlib.figure.Figure(figsize=(12, 4), dpi=150, layout="constrained")
-            colour = cube[..., [12, 7, 4]].astype(np.float32)
-            low, high = np.percentile(colour, [2, 98], axis=(0, 1))
-            images = ((colour - low) / (high - low)).clip(0, 1), codes, codes
-            for axes, image in zip(figure.subplots(1, 3), images):
-                shown = axes.imshow(image, cmap="tab20", interpolation="nearest")
-            figure.colorbar(shown)
-            figure.savefig(folder / "plain.png")
-
-        def ours(scene=scene, labels=labels) -> None:
-            plot.plot_maps(scene, {"Labels": labels, "Map": labels}).save(folder / "maps.png")
-
-        print(f"| `plot_maps` | {side} x {side} | {seconds(ours):.2f} | {seconds(plainly):.2f} |")
-
-
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as name:
-        for part in (start_up, plots, models):
+        for part in (start_up, models):
             part(Path(name))
 
 

@@ -11,7 +11,8 @@ from pyg_hsi.evaluation.results import Entry, Results
 from pyg_hsi.plot.confusion import plot_confusion
 from pyg_hsi.plot.embedding import plot_tsne
 from pyg_hsi.plot.features import Features, sample_features
-from pyg_hsi.plot.maps import Panel, matched_colours, paint, paint_labels, plot_panels
+from pyg_hsi.plot.maps import Panel, plot_panels
+from pyg_hsi.plot.paint import matched_colours, paint, paint_labels
 from pyg_hsi.plot.picture import Picture
 from pyg_hsi.plot.preview import false_colour
 from pyg_hsi.plot.sweep import Curves, plot_sweep
@@ -47,12 +48,11 @@ def _maps(results: Results, scenes: list[Scene], holdouts: dict[str | None, Hold
         Panel("Test labels" if first.train else "Labels", paint_labels(first.test[shown])),
     ]
     classes = (first.test if clusters else first.train)[0].classes
-    key, name = next(iter(results.scores.items()))
     for run, variant in ((entry.runs[0], entry.variant) for entry in results.entries):
         if holdouts[variant.split].tested[0] != shown:
             continue
         table = matched_colours(run.scores, classes) if clusters else classes
-        title = f"{variant.name}\n{name} {100 * run.record['scores'][key]:.2f}"
+        title = f"{variant.name}\n{run.scores.printed()[0]}"
         panels.append(Panel(title, paint(run.arrays["map"], table)))
     return plot_panels(panels, {"": classes})
 

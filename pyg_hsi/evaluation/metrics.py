@@ -92,11 +92,14 @@ class Scores:
             return ClassScores(classes, classes, *counts)
         return ClusterScores(classes, ClassTable.from_codes(content["confusion_columns"]), *counts)
 
+    def printed(self) -> list[str]:
+        """Each overall score as text, such as ``OA 75.00``."""
+        return [f"{name} {percent(getattr(self, key))}" for key, name in self.HEADLINE.items()]
+
     def headline(self) -> str:
         """The overall scores on one line."""
-        scores = [f"{name} {percent(getattr(self, key))}" for key, name in self.HEADLINE.items()]
         skipped = f" ({self.unmapped:,} more have no data in the map)" if self.unmapped else ""
-        return f"{'  '.join(scores)}  on {self.pixels:,} pixels{skipped}"
+        return f"{'  '.join(self.printed())}  on {self.pixels:,} pixels{skipped}"
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.headline()})"

@@ -1,5 +1,6 @@
 """The confusion matrix."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,10 @@ def plot_confusion(scores: Any, title: str = "") -> Picture:
     width, height = cell * len(columns), cell * len(rows)
     picture = Picture(max(left + width + MARGIN, 5.5), top + height + below)
     picture.write(MARGIN, 0.22, shorten(title) or "Confusion matrix", weight="bold")
-    picture.write(MARGIN, 0.45, f"Percent of each class.  {scores.headline().partition('  on')[0]}")
+    picture.write(MARGIN, 0.45, f"Percent of each class.  {'  '.join(scores.printed())}")
     axes = picture.place(left, top, width, height)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="nearest")
-    step = -(-most // _MOST_NAMED)
+    step = math.ceil(most / _MOST_NAMED)
     axes.set_yticks(range(0, len(rows), step), rows[::step], parse_math=False)
     axes.set_xticks(range(0, len(columns), step), columns[::step], parse_math=False, rotation=90)
     axes.set(xlabel="Mapped as", ylabel="Label")

@@ -5,10 +5,9 @@ import numpy as np
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.errors import InputError
 from pyg_hsi.plot.features import Features
-from pyg_hsi.plot.picture import MARGIN, Legend, Picture, colours, shorten
+from pyg_hsi.plot.picture import MARGIN, TITLE_ROOM, Legend, Picture, colours, set_title, shorten
 
 _SIDE = 5.5
-_TOP = 0.45
 
 
 def plot_tsne(features: Features, classes: ClassTable, title: str = "") -> Picture:
@@ -23,11 +22,10 @@ def plot_tsne(features: Features, classes: ClassTable, title: str = "") -> Pictu
     x, y = tsne.fit_transform(features.values).T
     legend = Legend(classes, _SIDE)
     left = 2 * MARGIN + _SIDE
-    picture = Picture(left + legend.width, _TOP + max(_SIDE, legend.height) + MARGIN)
-    axes = picture.place(MARGIN, _TOP, _SIDE, _SIDE)
+    picture = Picture(left + legend.width, TITLE_ROOM + max(_SIDE, legend.height) + MARGIN)
+    axes = picture.place(MARGIN, TITLE_ROOM, _SIDE, _SIDE)
     axes.scatter(x, y, s=20, c=colours(classes)[features.classes], ec="0.25", linewidths=0.3)
     axes.set(xticks=[], yticks=[])
-    heading = f"t-SNE of {features.kind}" + (f": {shorten(title)}" if title else "")
-    axes.set_title(heading, fontsize=11, y=1, parse_math=False)
-    legend.draw(picture, left, _TOP)
+    set_title(axes, f"t-SNE of {features.kind}" + (f": {shorten(title)}" if title else ""))
+    legend.draw(picture, left, TITLE_ROOM)
     return picture

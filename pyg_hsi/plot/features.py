@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyg_hsi.data.labels import as_labels
 from pyg_hsi.data.scene import as_scene
+from pyg_hsi.plot.checks import labels_on
 
 _POINTS = 1000
 
@@ -25,7 +25,8 @@ def sample_features(model: Any, scene: Any, labels: Any) -> Features:
 
     A model without that method, or None, gives the pixels' spectra.
     """
-    scene, labels = as_scene(scene), as_labels(labels)
+    scene = as_scene(scene)
+    labels = labels_on(scene, labels)
     rng = np.random.default_rng(0)
     chosen = []
     for place in range(len(labels.classes)):

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from pyg_hsi.data.classes import ClassTable
-from pyg_hsi.data.labels import Labels, as_labels, share_classes
-from pyg_hsi.plot.picture import MARGIN, Legend, Picture
-from pyg_hsi.plot.preview import false_colour, preview_step, thin
+from pyg_hsi.data.classes import ClassTable, merge_classes
+from pyg_hsi.data.labels import Labels, as_labels
+from pyg_hsi.plot.paint import paint, paint_labels
+from pyg_hsi.plot.picture import MARGIN, Legend, Picture, set_title
+from pyg_hsi.plot.preview import false_colour
 
 _PANEL_AREA = 14.0
 _LONGEST_SIDE = 9.0
@@ -36,53 +37,15 @@ def plot_maps(scene: Any, maps: Mapping[str, Any], classes: ClassTable | None = 
         classes: Names and colours of the codes; by default those of the ``Labels`` among ``maps``.
     """
     if classes is None:
-        first = sorted(maps.values(), key=lambda one: not isinstance(one, Labels))
-        classes = share_classes(first)[0].classes
+        labels_first = sorted(maps.values(), key=lambda one: not isinstance(one, Labels))
+        tables = [as_labels(one).classes for one in labels_first]
+        classes = merge_classes(tables) if tables else ClassTable.from_codes([])
     panels = [Panel("False colour", false_colour(scene))]
     for title, one in maps.items():
         is_labels = isinstance(one, Labels)
         image = paint_labels(one.with_classes(classes)) if is_labels else paint(one, classes)
         panels.append(Panel(title, image))
     return plot_panels(panels, {"": classes})
-
-
-def paint(codes: Any, classes: ClassTable) -> np.ndarray:
-    """A map as an RGB image of a picture's size, black where it holds no class."""
-    codes = thin(np.asarray(codes))
-    found, place = np.unique(codes, return_inverse=True)
-    colour = dict(zip(classes.codes, classes.colours))
-    palette = np.array([colour.get(code, (0, 0, 0)) for code in found.tolist()], np.uint8)
-    return palette[place.reshape(codes.shape)]
-
-
-def paint_labels(labels: Any, under: np.ndarray | None = None) -> np.ndarray:
-    """Labels as an RGB image, on black or on ``under``. Scattered points are drawn larger."""
-    labels = as_labels(labels)
-    step = preview_step(labels.shape)
-    index = thin(labels.index)
-    if step > 1:  # thinning alone would lose most lone labels
-        largest = labels.index
-        for axis, size in enumerate(labels.shape):
-            largest = np.maximum.reduceat(largest, range(0, size, step), axis)
-        index = np.where(index >= 0, index, largest)
-    labelled = index >= 0
-    if (labelled[1:] & labelled[:-1]).sum() < labelled.sum() / 4 and labelled.mean() < 0.01:
-        from scipy.ndimage import maximum_filter
-
-        index = np.where(labelled, index, maximum_filter(index, 2 * (max(index.shape) // 150) + 1))
-    image = np.array([*labels.classes.colours, (0, 0, 0)], np.uint8)[index]
-    return image if under is None else np.where(index[..., None] >= 0, image, under)
-
-
-def matched_colours(scores: Any, classes: ClassTable) -> ClassTable:
-    """The clusters, each in the colour of the class that it matches, or else in a spare one."""
-    colour = dict(zip(classes.codes, classes.colours))
-    clusters = scores.columns
-    spare = ClassTable.from_codes(range(max(len(classes), len(clusters)))).colours[len(classes) :]
-    matched = {column: colour[scores.classes.codes[row]] for row, column in zip(*scores.matches)}
-    unused = iter(spare)
-    colours = tuple(matched.get(place) or next(unused) for place in range(len(clusters)))
-    return ClassTable(clusters.codes, clusters.names, colours)
 
 
 def plot_panels(
@@ -123,8 +86,7 @@ def draw_panel(axes: Axes, panel: Panel) -> None:
     axes.imshow(panel.image, interpolation="nearest")
     axes.set_anchor("N")
     axes.set_axis_off()
-    # A given y spares Matplotlib a search for a free place.
-    axes.set_title(panel.title, fontsize=11, y=1, parse_math=False)
+    set_title(axes, panel.title)
 
 
 def _wrap(title: str, width: float) -> str:

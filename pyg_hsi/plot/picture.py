@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,12 @@ from matplotlib.patches import Rectangle
 
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.io.atomic import replacing
-from pyg_hsi.plot.formats import picture_format
+from pyg_hsi.plot.checks import picture_format
 
 MARGIN = 0.2
-FONT_SIZE = 10
+TITLE_ROOM = 0.45
+_FONT_SIZE = 10
+_DPI = 120
 _LINE = 0.22
 _SWATCH = 0.32
 _LONGEST_NAME = 48
@@ -29,7 +32,7 @@ class Picture(Figure):
     """A Matplotlib figure that needs no pyplot, shows in a notebook, and is saved whole."""
 
     def __init__(self, width: float, height: float) -> None:
-        super().__init__((width, height), dpi=120)
+        super().__init__((width, height), dpi=_DPI)
         self.set_layout_engine("none")
 
     def place(self, left: float, top: float, width: float, height: float) -> Axes:
@@ -43,13 +46,15 @@ class Picture(Figure):
     def write(self, left: float, top: float, text: str, **style: Any) -> None:
         """Add text as typed, measured in inches from the top left corner."""
         y = self.get_figheight() - top
-        style.update(fontsize=FONT_SIZE, va="center")
+        style.update(fontsize=_FONT_SIZE, va="center")
         self.text(left, y, text, transform=self.dpi_scale_trans, parse_math=False, **style)
 
     def render(self, ending: str) -> bytes:
         """The bytes of a file with that ending, such as ``png``."""
         out = io.BytesIO()
-        self.savefig(out, format=ending)
+        # This level takes half as long as Pillow's own, for a file up to a tenth larger.
+        options: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if ending == "png" else {}
+        self.savefig(out, format=ending, **options)
         return out.getvalue()
 
     def save(self, path: str | Path) -> None:
@@ -71,8 +76,8 @@ class Legend:
         self.colours = colours(classes)[: len(self.names)]
         if len(classes) > len(self.names):
             self.names.append(f"and {len(classes) - len(self.names)} more")
-        columns = -(-len(self.names) // max(int(height / _LINE), 20))
-        self.rows = -(-len(self.names) // columns) if columns else 1
+        columns = math.ceil(len(self.names) / max(int(height / _LINE), 20))
+        self.rows = math.ceil(len(self.names) / columns) if columns else 1
         widths = [
             _SWATCH + text_width([title, *self.names[first : first + self.rows]]) + MARGIN
             for first in range(0, len(self.names), self.rows)
@@ -95,6 +100,11 @@ class Legend:
                 picture.add_artist(swatch)
 
 
+def set_title(axes: Axes, title: str) -> None:
+    # A given y spares Matplotlib a search for a free place.
+    axes.set_title(title, fontsize=11, y=1, parse_math=False)
+
+
 def colours(classes: ClassTable) -> np.ndarray:
     """``[classes, 3]``, from 0 to 1."""
     return np.reshape(classes.colours, (-1, 3)) / 255
@@ -107,6 +117,6 @@ def shorten(name: str) -> str:
 
 def text_width(texts: Iterable[str]) -> float:
     """The widest text's width in inches."""
-    measure = RendererAgg(1, 1, 120).get_text_width_height_descent
-    font = FontProperties(size=FONT_SIZE)
-    return max((measure(text, font, False)[0] for text in texts), default=0) / 120
+    measure = RendererAgg(1, 1, _DPI).get_text_width_height_descent
+    font = FontProperties(size=_FONT_SIZE)
+    return max((measure(text, font, False)[0] for text in texts), default=0) / _DPI

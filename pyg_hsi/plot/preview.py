@@ -1,10 +1,12 @@
 """Scenes and maps thinned to the size of a picture, whatever their own size."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.windows import Window
 
 _SIDE = 800
 _DARKEST = 40  # above black, so that water and shadow do not pass for missing data
@@ -14,13 +16,29 @@ _RED_GREEN_BLUE_NM = 650, 550, 460
 
 def preview_step(shape: tuple[int, ...]) -> int:
     """A picture shows every so many rows and columns."""
-    return -(-max(shape[:2]) // _SIDE)
+    return math.ceil(max(shape[:2]) / _SIDE)
+
+
+def preview_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    return _place(Window.whole(shape), preview_step(shape)).shape
 
 
 def thin(raster: np.ndarray) -> np.ndarray:
     """A copy of the rows and columns that a picture shows."""
     step = preview_step(raster.shape)
     return raster[::step, ::step].copy()
+
+
+class Preview:
+    """What :func:`thin` gives of a raster that comes window by window and is never whole."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        self._step = preview_step(shape)
+        self.values = np.empty(preview_shape(shape), dtype)
+
+    def write(self, window: Window, values: np.ndarray) -> None:
+        shown = tuple(slice(-side.start % self._step, None, self._step) for side in window)
+        self.values[_place(window, self._step)] = values[shown]
 
 
 def false_colour(scene: Any) -> np.ndarray:
@@ -33,11 +51,17 @@ def false_colour(scene: Any) -> np.ndarray:
     valid = thin(scene.valid)
     image = np.zeros((*valid.shape, 3), np.uint8)
     if valid.any():
-        values = _read_thinned(scene, _display_bands(scene))[valid].astype(float)
-        low, high = np.percentile(values, [2, 98], axis=0)
-        stretched = (values - low) / np.where(high > low, high - low, 1)
-        image[valid] = np.interp(stretched, (0, 1), (_DARKEST, 255))
+        for channel, band in enumerate(_read_thinned(scene, _display_bands(scene))):
+            image[..., channel][valid] = _stretch(band[valid])
     return image
+
+
+def _stretch(values: np.ndarray) -> np.ndarray:
+    values = values.astype(float)
+    low, high = np.percentile(values, [2, 98])
+    values -= low
+    values *= (255 - _DARKEST) / (high - low or 1)
+    return values.clip(0, 255 - _DARKEST, out=values).astype(np.uint8) + _DARKEST
 
 
 def _display_bands(scene: Scene) -> np.ndarray:
@@ -54,11 +78,17 @@ def _display_bands(scene: Scene) -> np.ndarray:
 
 
 def _read_thinned(scene: Scene, bands: np.ndarray) -> np.ndarray:
+    """``[bands, rows, columns]``. The rows and columns round those that show are not read."""
     step = preview_step(scene.shape)
-    out = np.empty((-(-scene.height // step), -(-scene.width // step), 3), scene.cube.dtype)
+    out = np.empty((*preview_shape(scene.shape), len(bands)), scene.cube.dtype)
     for window in scene.windows():
-        place = [slice(-(-side.start // step), -(-side.stop // step)) for side in window]
-        if all(side.stop > side.start for side in place):
+        place = _place(window, step)
+        if all(place.shape):
             rows, columns = (slice(side.start * step, (side.stop - 1) * step + 1) for side in place)
-            out[tuple(place)] = scene.cube[rows, columns][::step, ::step, bands]
-    return out
+            out[place] = scene.cube[rows, columns][::step, ::step, bands]
+    return out.transpose(2, 0, 1)
+
+
+def _place(window: Window, step: int) -> Window:
+    """Where a window lies in the thinned raster."""
+    return Window(*(slice(math.ceil(s.start / step), math.ceil(s.stop / step)) for s in window))

@@ -6,15 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
-from pyg_hsi.data.labels import Labels, as_labels
+from pyg_hsi.data.classes import ClassTable
+from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene, as_scene
-from pyg_hsi.plot.maps import Panel, draw_panel, paint_labels, panel_size
-from pyg_hsi.plot.picture import MARGIN, Legend, Picture, colours
+from pyg_hsi.plot.checks import labels_on
+from pyg_hsi.plot.maps import Panel, draw_panel, panel_size
+from pyg_hsi.plot.paint import paint_labels
+from pyg_hsi.plot.picture import MARGIN, TITLE_ROOM, Legend, Picture, colours, set_title
 from pyg_hsi.plot.preview import false_colour
 
 _CHART_WIDTH, _CHART_HEIGHT = 6.0, 3.8
 _AXIS_ROOM = 0.9
-_TOP = 0.45
 
 
 def mean_spectra(scene: Scene, labels: Labels) -> np.ndarray:
@@ -39,9 +41,10 @@ def plot_scene(scene: Any, labels: Any = None) -> Picture:
     image = false_colour(scene)
     if labels is None:
         panel = Panel("False colour", image)
-        labels = Labels.from_codes(scene.valid, names={1: "All valid pixels"})
+        everywhere = np.broadcast_to(np.int16(0), scene.shape[:2])
+        labels = Labels(everywhere, ClassTable.from_codes([1], {1: "All valid pixels"}))
     else:
-        labels = as_labels(labels)
+        labels = labels_on(scene, labels)
         grey = (0.7 * image.mean(-1, keepdims=True)).astype(np.uint8)  # red classes vanish on red
         panel = Panel("Labels over the scene", paint_labels(labels, grey))
     width, height = panel_size(image.shape)
@@ -49,11 +52,11 @@ def plot_scene(scene: Any, labels: Any = None) -> Picture:
     chart_left = MARGIN + width + _AXIS_ROOM
     legend_left = chart_left + _CHART_WIDTH + MARGIN
     bottom = max(height, _CHART_HEIGHT + 0.4, legend.height)
-    picture = Picture(legend_left + legend.width, _TOP + bottom + MARGIN)
-    draw_panel(picture.place(MARGIN, _TOP, width, height), panel)
-    axes = picture.place(chart_left, _TOP, _CHART_WIDTH, _CHART_HEIGHT)
+    picture = Picture(legend_left + legend.width, TITLE_ROOM + bottom + MARGIN)
+    draw_panel(picture.place(MARGIN, TITLE_ROOM, width, height), panel)
+    axes = picture.place(chart_left, TITLE_ROOM, _CHART_WIDTH, _CHART_HEIGHT)
     _draw_spectra(axes, scene, labels)
-    legend.draw(picture, legend_left, _TOP)
+    legend.draw(picture, legend_left, TITLE_ROOM)
     return picture
 
 
@@ -70,4 +73,4 @@ def _draw_spectra(axes: Axes, scene: Scene, labels: Labels) -> None:
     for spectrum, colour in zip(spectra, colours(labels.classes)):
         axes.plot(x, spectrum, color=colour, lw=1.4, marker=marker, path_effects=outline)
     axes.set_xlabel("Band" if scene.wavelengths is None else "Wavelength (nm)")
-    axes.set_title("Mean spectra", fontsize=11, y=1)
+    set_title(axes, "Mean spectra")

@@ -15,7 +15,7 @@ from pyg_hsi.evaluation.calibration import Calibration
 from pyg_hsi.evaluation.metrics import Tally
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.io.maps import open_confidence, open_map
-from pyg_hsi.plot.preview import thin
+from pyg_hsi.plot.preview import Preview
 from pyg_hsi.progress import track
 from pyg_hsi.workflows.extras import Extras
 from pyg_hsi.workflows.outputs import Outputs
@@ -82,19 +82,19 @@ class Mapper:
         confidence = confidence_path and stack.enter_context(open_confidence(confidence_path, grid))
         canvas = path and stack.enter_context(open_map(path, grid, self.classes))
         plotted = self.outputs.plot and len(self.previews) < _PLOTTED_SCENES
-        codes = np.empty(grid.shape[:2], self.classes.dtype) if plotted else None
+        preview = Preview(grid.shape, self.classes.dtype) if plotted else None
         for part in stream.parts or ():
             if canvas:
                 canvas.write(part.window, part.codes)
+            if preview:
+                preview.write(part.window, part.codes)
             if confidence:
                 confidence.write(part.window, part.confidence)
-            if codes is not None:
-                codes[part.window] = part.codes
             if self.tally:
                 self._score(self.tally, self.test[place], part)
             areas.add(part.window, part.codes, grid.georeference)
-        if codes is not None:
-            self.previews[place] = thin(codes)
+        if preview:
+            self.previews[place] = preview.values
         self.areas.include(areas)
         facts = {key: value for key, value in stream.facts.items() if key != "classes"}
         self.report.scenes.append(facts | {"map": path, "areas": areas.per_class()})

@@ -10,7 +10,7 @@ from pyg_hsi.estimators.parallel import ranks, shared_map
 from pyg_hsi.evaluation.files import make_folder
 from pyg_hsi.io.atomic import check_writable
 from pyg_hsi.io.maps import MAP_ENDINGS, map_files
-from pyg_hsi.plot.formats import picture_format
+from pyg_hsi.plot.checks import picture_format
 from pyg_hsi.workflows.source import Source
 
 

@@ -11,7 +11,8 @@ from pyg_hsi.data.scene import Scene
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.metrics import ClusterScores
 from pyg_hsi.evaluation.report import Report
-from pyg_hsi.plot.maps import Panel, matched_colours, paint, paint_labels, plot_panels
+from pyg_hsi.plot.maps import Panel, plot_panels
+from pyg_hsi.plot.paint import matched_colours, paint, paint_labels
 from pyg_hsi.plot.picture import Picture
 from pyg_hsi.plot.preview import false_colour
 
@@ -30,7 +31,7 @@ def plot_overview(report: Report, shown: Sequence[tuple[int, str, Scene, np.ndar
     title = "Map"
     if holdout and scores and len(report.scenes) == 1:
         split = f"{holdout.name} split: " if holdout.train else ""
-        title += f" ({split}{scores.headline().split('  ')[0]})"
+        title += f" ({split}{scores.printed()[0]})"
     panels = []
     for place, name, scene, codes in shown:
         panels.append(Panel(name or "False colour", false_colour(scene)))

@@ -1,13 +1,15 @@
 import io
+from functools import partial
 
 import numpy as np
 import pytest
 from matplotlib.text import Text
 from PIL import Image
 
-from pyg_hsi import InputError, Labels, Scene, evaluate, plot
+from pyg_hsi import ClassTable, InputError, Labels, Scene, evaluate, plot
+from pyg_hsi.data.windows import Window
 from pyg_hsi.plot import preview
-from pyg_hsi.plot.maps import paint_labels
+from pyg_hsi.plot.paint import paint, paint_labels
 from pyg_hsi.plot.spectra import mean_spectra
 
 NAMES = {1: "$a_b$", 10: r"$\broken{$", 300: "_hidden"}
@@ -62,7 +64,34 @@ def test_false_colour_takes_bands_by_wavelength_and_thins_across_windows(monkeyp
 def test_a_lone_label_survives_thinning():
     codes = np.zeros((2000, 10), int)
     codes[1001, 4] = 7
-    assert np.argwhere(paint_labels(codes).any(-1))[:, 0].mean() == 1001 // 3
+    assert np.argwhere(paint_labels(Labels.from_codes(codes)).any(-1))[:, 0].mean() == 1001 // 3
+
+
+@pytest.mark.parametrize("tile", [(1, 29), (2, 2), (5, 7), (23, 29)])
+def test_a_preview_by_window_equals_the_thinned_whole(monkeypatch, tile):
+    monkeypatch.setattr(preview, "_SIDE", 10)
+    codes = np.arange(23 * 29).reshape(23, 29)
+    shown = preview.Preview(codes.shape, codes.dtype)
+    for window in Window.whole(codes.shape).tiles(*tile):
+        shown.write(window, codes[window])
+    np.testing.assert_array_equal(shown.values, codes[::3, ::3])
+
+
+def test_codes_of_no_class_are_painted_black():
+    classes = ClassTable.from_codes([2, 300], colours={2: (9, 9, 9), 300: (7, 7, 7)})
+    image = paint([[0, 2, 3, 300, 301, np.nan]], classes)
+    assert image[0, :, 0].tolist() == [0, 9, 0, 7, 0, 0]
+
+
+def test_a_scene_can_be_drawn_with_no_maps(fields):
+    [axes] = plot.plot_maps(fields[0], {}).axes
+    np.testing.assert_array_equal(axes.images[0].get_array(), plot.false_colour(fields[0]))
+
+
+@pytest.mark.parametrize("draw", [plot.plot_scene, partial(plot.sample_features, None)])
+def test_labels_off_the_grid_are_refused(fields, draw):
+    with pytest.raises(InputError, match="1 x 30 but the scene is 24 x 30"):
+        draw(fields[0], fields[1][:1])
 
 
 def test_mean_spectra_leave_out_invalid_pixels(fields):
