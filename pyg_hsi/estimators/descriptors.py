@@ -1,6 +1,5 @@
 """What JSRL knows of each pixel and each region, and its last step."""
 
-import dataclasses
 import math
 import warnings
 
@@ -28,11 +27,8 @@ _EMBEDDING_WEIGHT = 0.3
 
 def components(statistics: SpectralStatistics) -> Projection:
     """Eq. 2: the principal components that hold 99% of the standardised bands' variance."""
-    scale = statistics.standardise().matrix.astype(np.float64)
-    covariance = statistics.covariance * np.outer(scale, scale)
-    pca = dataclasses.replace(statistics, mean=0 * scale, covariance=covariance).pca(_VARIANCE)
-    matrix = scale[:, None] * pca.matrix[:, :_MOST_COMPONENTS]
-    return Projection(statistics.mean.astype(np.float32), matrix.astype(np.float32))
+    pca = statistics.pca(_VARIANCE, standardise=True)
+    return Projection(pca.mean, pca.matrix[:, :_MOST_COMPONENTS])
 
 
 def pixel_graph(

@@ -46,9 +46,15 @@ class KMeansClusterer(Clusterer):
 def varied_sample(scenes: list[Scene], clusters: int, seed: int | None) -> np.ndarray:
     """A sample of spectra large enough for ``clusters``, which holds as many distinct ones."""
     sample = sample_spectra(scenes, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * clusters), seed)
+    check_varied(sample, clusters)
+    return sample
+
+
+def check_varied(sample: np.ndarray, clusters: int) -> None:
+    """Refuse a sample with fewer distinct spectra than ``clusters``."""
     distinct = count_distinct(sample, clusters)
     if distinct == clusters:
-        return sample
+        return
     if distinct == 1:
         raise InputError(
             f"All {len(sample):,} pixels examined have the same spectrum, so there is nothing to "

@@ -1,7 +1,6 @@
 """Classify a whole scene from features diffused to the depths that its labels favour."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -16,11 +15,16 @@ from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.base import Classifier
 from pyg_hsi.estimators.device import resolve_device
 from pyg_hsi.estimators.diffusion.ensemble import Blend, Ensemble, candidates
-from pyg_hsi.estimators.diffusion.features import FeatureSpace, Tile, TileFeatures, tiles
+from pyg_hsi.estimators.diffusion.features import (
+    FeatureSpace,
+    Tile,
+    TileFeatures,
+    sample_pairs,
+    tiles,
+)
 from pyg_hsi.estimators.diffusion.footprint import Footprints
+from pyg_hsi.estimators.diffusion.gather import Request, draw, gather
 from pyg_hsi.estimators.diffusion.layout import Layout
-from pyg_hsi.estimators.parallel import shared_map
-from pyg_hsi.progress import track
 
 _CENSUS_PIXELS = 2000
 _CENSUS_TRUST = 0.7
@@ -69,7 +73,7 @@ class DiffusionClassifier(Classifier):
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
         device, rng = resolve_device(self.device), np.random.default_rng(self.random_state)
         layout = Layout.of(labels, rng)
-        self.space_ = FeatureSpace.fit(scenes, self.random_state)
+        self.space_ = FeatureSpace.fit(sample_pairs(scenes, self.random_state))
         self.present_, targets = np.unique(layout.targets, return_inverse=True)
         one_hot = torch.nn.functional.one_hot(torch.from_numpy(targets)).float().to(device)
         features = self._training_features(scenes, layout, device)
@@ -82,7 +86,7 @@ class DiffusionClassifier(Classifier):
     def _training_features(
         self, scenes: list[Scene], layout: Layout, device: torch.device
     ) -> dict[str, Tensor]:
-        """Features of the labels in the layout's order, then of a census of pixels around them."""
+        """Features of the labels in the layout's order; then, if scattered, of a census nearby."""
         names = sorted({name for one in candidates(layout).values() for name in one.mixture})
         jobs = [
             (number, _bounds(layout.pixels[inside]), inside)
@@ -91,28 +95,17 @@ class DiffusionClassifier(Classifier):
             if len(inside := np.flatnonzero(_within(layout, number, window)))
         ]
         area = sum(int(scenes[number].valid[window].sum()) for number, window, _ in jobs)
-
-        def load(job: tuple[int, Window, np.ndarray]) -> tuple[Tile, int, np.ndarray]:
-            number, window, inside = job
-            return self.space_.read(scenes[number], window, names), number, inside
-
-        def work(loaded: tuple[Tile, int, np.ndarray]) -> dict[str, Tensor]:
-            tile, number, inside = loaded
-            graph = TileFeatures(self.space_, tile, device, number)
-            labelled = layout.pixels[inside] - [tile.window.top, tile.window.left]
-            share = scenes[number].valid[tile.window].sum() / area
-            census = graph.sample(math.ceil(_CENSUS_PIXELS * share), self.random_state)
-            nodes = torch.cat([graph.nodes(*labelled.T), census])
-            return {name: graph.get(name, nodes).cpu() for name in names}
-
-        labelled, census = defaultdict(list), defaultdict(list)
-        results = track(shared_map(work, jobs, load), "Diffusing", len(jobs))
-        for found, (*_, inside) in zip(results, jobs):
-            for name, rows in found.items():
-                labelled[name].append(rows[: len(inside)])
-                census[name].append(rows[len(inside) :])
-        order = np.concatenate([inside for *_, inside in jobs]).argsort()
-        return {n: torch.cat([torch.cat(labelled[n])[order], *census[n]]).to(device) for n in names}
+        requests, places = [], []
+        for number, window, inside in jobs:
+            valid = scenes[number].valid[window]
+            count = 0 if layout.solid else math.ceil(_CENSUS_PIXELS * (valid.sum() / area))
+            census = draw(valid, count, self.random_state)
+            labelled = layout.pixels[inside] - [window.top, window.left]
+            requests.append(Request(number, window, np.concatenate([labelled, census])))
+            places += [inside, np.full(len(census), len(layout.pixels))]
+        order = np.concatenate(places).argsort(kind="stable")
+        found = gather(self.space_, scenes, requests, names, device)
+        return {name: torch.from_numpy(found.pop(name)[order]).to(device) for name in names}
 
     def _follow_class_shares(self, blend: Blend, census: dict[str, Tensor], given: Tensor) -> None:
         """Lean from the classes' shares of the labels towards their shares of the ground."""

@@ -12,11 +12,16 @@ from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.base import Clusterer
 from pyg_hsi.estimators.device import resolve_device
-from pyg_hsi.estimators.diffusion.features import FeatureSpace, Tile, TileFeatures, tiles
-from pyg_hsi.estimators.kmeans import soft_membership, varied_sample
-from pyg_hsi.estimators.parallel import shared_map
+from pyg_hsi.estimators.diffusion.features import (
+    FeatureSpace,
+    Tile,
+    TileFeatures,
+    sample_pairs,
+    tiles,
+)
+from pyg_hsi.estimators.diffusion.gather import Request, draw, gather
+from pyg_hsi.estimators.kmeans import check_varied, soft_membership
 from pyg_hsi.estimators.partition import exactly
-from pyg_hsi.progress import track
 
 _SAMPLE_PIXELS = 10_000
 _WARD_PIXELS = 2000
@@ -68,8 +73,9 @@ class DiffusionClusterer(Clusterer):
         }
 
     def _fit(self, scenes: list[Scene]) -> None:
-        varied_sample(scenes, self.n_clusters, self.random_state)
-        self.space_ = FeatureSpace.fit(scenes, self.random_state)
+        pairs = sample_pairs(scenes, self.random_state)
+        check_varied(pairs[0], self.n_clusters)
+        self.space_ = FeatureSpace.fit(pairs)
         sample = self._sample(scenes)
         balls = {name: _ball(rows) for name, rows in sample.items()}
         spread = {n: math.sqrt(_confine(sample[n], **balls[n]).var(0).sum()) or 1 for n in sample}
@@ -92,29 +98,15 @@ class DiffusionClusterer(Clusterer):
 
     def _sample(self, scenes: list[Scene]) -> dict[str, np.ndarray]:
         """Every feature at pixels drawn evenly from all tiles."""
-        names, device = [*_FIELDS | _OBJECTS, "middle"], resolve_device(self.device)
-        jobs = [
-            (scene, tile) for scene in scenes for tile in tiles(scene) if scene.valid[tile].any()
-        ]
         density = _SAMPLE_PIXELS / sum(int(scene.valid.sum()) for scene in scenes)
-
-        def work(tile: Tile) -> dict[str, np.ndarray]:
-            graph = TileFeatures(self.space_, tile, device)
-            pixels = tile.valid[tile.window.within(tile.outer)].sum()
-            nodes = graph.sample(math.ceil(density * pixels), self.random_state)
-            return {name: graph.get(name, nodes).cpu().numpy() for name in names}
-
-        results = shared_map(work, jobs, lambda job: self.space_.read(*job, names))
-        # Copied into one block: small arrays kept from each tile would pin the tile's freed memory.
-        sample: dict[str, np.ndarray] = {}
-        filled, room = 0, _SAMPLE_PIXELS + len(jobs)
-        for part in track(results, "Diffusing", len(jobs)):
-            sample = sample or {n: np.empty((room, x.shape[1]), x.dtype) for n, x in part.items()}
-            count = len(part[names[0]])
-            for name, rows in part.items():
-                sample[name][filled : filled + count] = rows
-            filled += count
-        return {name: rows[:filled] for name, rows in sample.items()}
+        requests = [
+            Request(number, tile, draw(valid, math.ceil(density * valid.sum()), self.random_state))
+            for number, scene in enumerate(scenes)
+            for tile in tiles(scene)
+            if (valid := scene.valid[tile]).any()
+        ]
+        names = [*_FIELDS | _OBJECTS, "middle"]
+        return gather(self.space_, scenes, requests, names, resolve_device(self.device))
 
     def _best_partition(self, x: np.ndarray) -> KMeans:
         rng, fits = np.random.default_rng(self.random_state), []

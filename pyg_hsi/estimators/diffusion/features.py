@@ -54,8 +54,8 @@ class FeatureSpace:
     """The median squared step between neighbours, in each of the two edge metrics."""
 
     @classmethod
-    def fit(cls, scenes: Sequence[Scene], seed: int | None) -> "FeatureSpace":
-        pairs = sample_neighbours(scenes, _SAMPLE_PIXELS, seed)
+    def fit(cls, pairs: tuple[np.ndarray, np.ndarray]) -> "FeatureSpace":
+        """Fit to what :func:`sample_pairs` gives."""
         statistics = SpectralStatistics.from_pairs(*pairs)
         parts = statistics.pca(_COMPONENTS, standardise=True), statistics.mnf(_COMPONENTS)
         matrix = np.concatenate([part.matrix for part in parts], axis=1)
@@ -98,6 +98,11 @@ class FeatureSpace:
         return Tile(window, outer, self.projection.read(scene, outer), scene.valid[outer])
 
 
+def sample_pairs(scenes: Sequence[Scene], seed: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Spectra from all over the scenes, and those of a neighbour of each."""
+    return sample_neighbours(scenes, _SAMPLE_PIXELS, seed)
+
+
 def tiles(scene: Scene) -> list[Window]:
     """Equal tiles, as few as keep each within the size that bounds memory."""
     if scene.height * scene.width <= _TILE**2:
@@ -123,12 +128,6 @@ class TileFeatures:
         numbers = self.tile.valid.cumsum().reshape(self.tile.valid.shape) - 1
         inner = numbers[self.tile.window.within(self.tile.outer)]
         return torch.from_numpy(inner[rows, columns]).to(self.values.device)
-
-    def sample(self, count: int, seed: int | None) -> Tensor:
-        """Up to ``count`` random nodes from inside the tile's window."""
-        pixels = np.argwhere(self.tile.valid[self.tile.window.within(self.tile.outer)])
-        rng = np.random.default_rng(seed)
-        return self.nodes(*rng.choice(pixels, min(count, len(pixels)), replace=False).T)
 
     def get(self, name: str, nodes: Tensor) -> Tensor:
         """The rows of one feature for some nodes."""
