@@ -7,6 +7,7 @@ import scenes
 
 import pyg_hsi
 from pyg_hsi import DiffusionClassifier, ForestClassifier, Labels, SVMClassifier
+from pyg_hsi.evaluation.calibration import Calibration
 
 COMMON = ("random:10", "random:30", "blocks:30%")
 SPLITS = dict.fromkeys((*scenes.NAMES, *scenes.DERIVED), COMMON) | {
@@ -24,13 +25,13 @@ def draw(labels: Labels, spec: str, seed: int) -> tuple[Labels, Labels]:
 
 def measure(model, scene, train: Labels, test: Labels) -> tuple[float, float, float]:
     """Overall and average accuracy, and the calibration error in 15 bins, in percent."""
-    class_map, confidence = np.zeros(test.shape, int), np.zeros(test.shape)
+    class_map, truth, calibration = np.zeros(test.shape, int), np.asarray(test), Calibration()
     for part in model.fit(scene, train).predict_windows(scene, where=test.labelled):
-        class_map[part.window], confidence[part.window] = part.codes, part.confidence
+        class_map[part.window] = part.codes
+        tested = test.index[part.window] >= 0
+        calibration.add(part.confidence[tested], (part.codes == truth[part.window])[tested])
     scores = pyg_hsi.evaluate(class_map, test)
-    right, stated = (class_map == np.asarray(test))[test.labelled], confidence[test.labelled]
-    error = np.abs(np.bincount(np.minimum(stated * 15, 14).astype(int), right - stated)).sum()
-    return 100 * scores.oa, 100 * scores.aa, 100 * error / len(right)
+    return 100 * scores.oa, 100 * scores.aa, 100 * calibration.error
 
 
 def main() -> None:

@@ -32,7 +32,7 @@ SHOWN_BANDS = [25, 60, 12]
 def stretch(cube: np.ndarray) -> np.ndarray:
     colour = cube[..., SHOWN_BANDS].astype(np.float32)
     low, high = np.percentile(colour, [2, 98], axis=(0, 1)).astype(np.float32)
-    return (255 * ((colour - low) / (high - low)).clip(0, 1)).astype(np.uint8)
+    return (40 + 215 * ((colour - low) / (high - low)).clip(0, 1)).astype(np.uint8)
 
 
 def palette(classes: ClassTable) -> np.ndarray:

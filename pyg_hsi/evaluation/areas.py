@@ -28,7 +28,7 @@ class Areas:
         mapped = codes != self.classes.nodata
         index = np.searchsorted(self.classes.codes, codes[mapped])
         counts = np.bincount(index, minlength=len(self.classes))
-        size = pixel_area(window, georeference)
+        size = _pixel_area(window, georeference)
         self.pixels += counts
         if isinstance(size, np.ndarray):
             self.square_metres += np.bincount(index, size[mapped], len(self.classes))
@@ -45,7 +45,7 @@ class Areas:
         return [dict(zip(keys, row)) for row in rows]
 
 
-def pixel_area(window: Window, georeference: Georeference | None) -> float | np.ndarray:
+def _pixel_area(window: Window, georeference: Georeference | None) -> float | np.ndarray:
     """In square metres: in the plane of a projection, or on WGS 84 for a grid in degrees."""
     if georeference is None or georeference.crs is None:
         return np.nan
@@ -66,6 +66,5 @@ def _units(wkt: str) -> tuple[bool, float]:
     from rasterio.crs import CRS
 
     crs = CRS.from_user_input(wkt)
-    return crs.is_geographic, crs.units_factor[
-        1
-    ] if crs.is_geographic or crs.is_projected else np.nan
+    has_unit = crs.is_geographic or crs.is_projected
+    return crs.is_geographic, crs.units_factor[1] if has_unit else np.nan

@@ -1,7 +1,7 @@
 """Compare models on the same splits, over several seeds, in a way that can be resumed."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyg_hsi.data.labels import Labels, share_classes
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.scene import Scene, as_scenes
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.parallel import ranks, shared_map
 from pyg_hsi.evaluation.files import file_name, make_folder, write_arrays
@@ -18,6 +18,7 @@ from pyg_hsi.evaluation.fingerprint import fingerprint, versions
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.results import Entry, Results
 from pyg_hsi.evaluation.runs import Run
+from pyg_hsi.evaluation.tally import per_scene
 from pyg_hsi.evaluation.variants import Variant, plan_variants
 from pyg_hsi.progress import track
 
@@ -68,22 +69,23 @@ def benchmark(
         (1.0, 2)
     """
     seeds = _check_seeds(seeds)
-    scenes = [as_scene(one) for one in _as_list(scene)]
-    fixed = None if test_labels is None else share_classes(_as_list(test_labels))
-    study = _Study(scenes, share_classes(_as_list(labels)), fixed, buffer, device)
+    scenes = as_scenes(scene)
+    fixed = None if test_labels is None else share_classes(per_scene(test_labels))
+    study = _Study(scenes, share_classes(per_scene(labels)), fixed, buffer, device)
     classes = np.count_nonzero(np.sum([one.counts() for one in study.labels], axis=0))
     variants = plan_variants(
         models, split, fixed is not None, settings or {}, sweep or {}, n_clusters, int(classes)
     )
     # Every model is tried early, and ranks that wait for each other work on the same model.
-    turns = [seeds[first : first + ranks()[1]] for first in range(0, len(seeds), ranks()[1])]
+    rank, size = ranks()
+    turns = [seeds[first : first + size] for first in range(0, len(seeds), size)]
     jobs = [(variant, seed) for turn in turns for variant in variants for seed in turn]
     runs = study.run(jobs, None if folder is None else Path(folder))
     entries = [
         Entry(one, [run for run, job in zip(runs, jobs) if job[0] is one]) for one in variants
     ]
     results = Results(", ".join(one.name for one in scenes), seeds, entries)
-    if folder is not None and ranks()[0] == 0:
+    if folder is not None and rank == 0:
         from pyg_hsi.evaluation.figures import write_figures
 
         results.write(Path(folder))
@@ -169,11 +171,7 @@ def _save_split(folder: Path, holdout: Holdout, seed: int) -> None:
 
 
 def _check_seeds(seeds: int | Sequence[int]) -> list[int]:
-    chosen = list(range(seeds)) if isinstance(seeds, int) else [int(seed) for seed in seeds]
+    chosen = list(map(int, seeds if isinstance(seeds, Iterable) else range(seeds)))
     if not chosen or len({seed for seed in chosen if 0 <= seed < 2**32}) < len(chosen):
         raise InputError(f"Give one seed or more, each once and from 0 to 2^32 - 1; got {seeds}.")
     return chosen
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]

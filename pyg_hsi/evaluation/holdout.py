@@ -1,6 +1,7 @@
 """Which labels train and which test, and how far apart the two lie."""
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 NEAR = 7
 """A test pixel this near a training pixel lies in that pixel's 15 x 15 patch."""
+NEAR_SHARE = f"test_share_within_{NEAR}_of_training"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,8 @@ class Holdout:
         in_blocks = spec is not None and SplitSpec.parse(spec).kind == "blocks"
         if buffer != 3 and not in_blocks:
             logger.warning("The buffer applies to blocks splits only.")
+        if len(labels) != len(scenes):
+            raise InputError(f"Got {len(scenes)} scenes but labels for {len(labels)}.")
         labels = training_labels(scenes, labels)
         if spec is not None:
             used = buffer if in_blocks else None
@@ -94,9 +98,11 @@ class Holdout:
     @cached_property
     def facts(self) -> dict[str, Any]:
         """What a report says of the split."""
-        train, test = (sum(int(one.labelled.sum()) for one in s) for s in (self.train, self.test))
+        trained, tested = _counts(self.train), _counts(self.test)
+        train, test = sum(trained.values()), sum(tested.values())
         close = sum(
-            int((near(a.labelled, NEAR) & b.labelled).sum()) for a, b in zip(self.train, self.test)
+            int(np.count_nonzero(near(a.labelled, NEAR) & b.labelled))
+            for a, b in zip(self.train, self.test)
         )
         return {
             "name": self.name,
@@ -104,9 +110,9 @@ class Holdout:
             "buffer": self.buffer,
             "train_pixels": train,
             "test_pixels": test,
-            "train_per_class": _counts(self.train),
-            "test_per_class": _counts(self.test),
-            f"test_share_within_{NEAR}_of_training": close / test if train and test else None,
+            "train_per_class": trained,
+            "test_per_class": tested,
+            NEAR_SHARE: close / test if train and test else None,
         }
 
     def __str__(self) -> str:
@@ -115,7 +121,7 @@ class Holdout:
 
 def near_share(splits: list[dict[str, Any]]) -> float | None:
     """The mean, over several seeds' ``Holdout.facts``, of the share of near test pixels."""
-    shares = [facts[f"test_share_within_{NEAR}_of_training"] for facts in splits]
+    shares = [facts[NEAR_SHARE] for facts in splits]
     return None if None in shares else float(np.mean(shares))
 
 
@@ -135,12 +141,11 @@ def describe_splits(splits: list[dict[str, Any]]) -> str:
 
 def _counts(each: list[Labels]) -> dict[str, int]:
     """Pixels by class name, for the classes that have any."""
-    counts: dict[str, int] = {}
-    totals = np.sum([one.counts() for one in each], axis=0).tolist()
-    for name, count in zip(each[0].classes.names, totals) if each else ():
-        if count:
-            counts[name] = counts.get(name, 0) + count
-    return counts
+    counts: Counter[str] = Counter()
+    for one in each:
+        for name, count in zip(one.classes.names, one.counts().tolist()):
+            counts[name] += count
+    return dict(+counts)
 
 
 def _on_valid(scenes: list[Scene], labels: list[Labels]) -> list[Labels]:

@@ -11,7 +11,7 @@ from pyg_hsi.evaluation.costs import Stopwatch
 from pyg_hsi.evaluation.files import plain
 from pyg_hsi.evaluation.fingerprint import versions
 from pyg_hsi.evaluation.holdout import Holdout
-from pyg_hsi.evaluation.metrics import ClassScores, Scores
+from pyg_hsi.evaluation.scores import ClassScores, Scores
 from pyg_hsi.evaluation.tables import Table, one_line, percent
 
 

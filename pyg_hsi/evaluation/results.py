@@ -10,9 +10,9 @@ import numpy as np
 
 from pyg_hsi.evaluation.files import plain, write_json, write_text
 from pyg_hsi.evaluation.fingerprint import versions
-from pyg_hsi.evaluation.holdout import NEAR, describe_splits, near_share
-from pyg_hsi.evaluation.metrics import ClassScores, ClusterScores
+from pyg_hsi.evaluation.holdout import NEAR, NEAR_SHARE, describe_splits, near_share
 from pyg_hsi.evaluation.runs import Run
+from pyg_hsi.evaluation.scores import ClassScores, ClusterScores
 from pyg_hsi.evaluation.tables import Table, escape_latex, escape_markdown
 from pyg_hsi.evaluation.variants import Variant
 
@@ -160,7 +160,7 @@ class Results:
         return {
             "name": entry.variant.name,
             "split": entry.splits[0]["name"],
-            f"test_share_within_{NEAR}_of_training": near_share(entry.splits),
+            NEAR_SHARE: near_share(entry.splits),
             **{key: _summary(entry.values(key)) for key, *_ in self._columns()},
             "per_class": [
                 {"code": code, "name": name} | _summary(entry.class_values(code))

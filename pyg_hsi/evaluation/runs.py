@@ -14,8 +14,9 @@ from pyg_hsi.data.scene import Scene
 from pyg_hsi.evaluation.costs import Stopwatch, count_flops, count_parameters, peak_memory
 from pyg_hsi.evaluation.files import plain, write_arrays, write_json
 from pyg_hsi.evaluation.holdout import Holdout
-from pyg_hsi.evaluation.metrics import Scores, evaluate
 from pyg_hsi.evaluation.recipes import Recipe
+from pyg_hsi.evaluation.scores import Scores
+from pyg_hsi.evaluation.tally import evaluate
 from pyg_hsi.plot.features import sample_features
 from pyg_hsi.plot.preview import thin
 

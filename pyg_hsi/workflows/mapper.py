@@ -12,8 +12,8 @@ from pyg_hsi.estimators.base import Clusterer, Prediction
 from pyg_hsi.estimators.parallel import ranks
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.calibration import Calibration
-from pyg_hsi.evaluation.metrics import Tally
 from pyg_hsi.evaluation.report import Report
+from pyg_hsi.evaluation.tally import Tally
 from pyg_hsi.io.maps import open_confidence, open_map
 from pyg_hsi.plot.preview import Preview
 from pyg_hsi.progress import track

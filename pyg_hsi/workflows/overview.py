@@ -9,8 +9,8 @@ from pyg_hsi.data.classes import merge_classes
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.evaluation.holdout import Holdout
-from pyg_hsi.evaluation.metrics import ClusterScores
 from pyg_hsi.evaluation.report import Report
+from pyg_hsi.evaluation.scores import ClusterScores
 from pyg_hsi.plot.maps import Panel, plot_panels
 from pyg_hsi.plot.paint import matched_colours, paint, paint_labels
 from pyg_hsi.plot.picture import Picture

@@ -7,17 +7,15 @@ from typing import Any
 
 from pyg_hsi import evaluation
 from pyg_hsi.data.labels import share_classes
-from pyg_hsi.data.windows import Window
 from pyg_hsi.evaluation.areas import Areas
-from pyg_hsi.evaluation.metrics import evaluate
 from pyg_hsi.evaluation.report import Report
+from pyg_hsi.evaluation.tally import evaluate, map_windows
 from pyg_hsi.io.maps import read_map
 from pyg_hsi.workflows.extras import Extras
 from pyg_hsi.workflows.info import note_losses
 from pyg_hsi.workflows.outputs import Outputs, check_outputs
 from pyg_hsi.workflows.source import Source
 
-_TILE = 1024
 _BENCHMARK_FILES = "results.csv", "results.json", "maps.png", "sweep.png", "splits/*.npz"
 
 
@@ -35,7 +33,7 @@ def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report
             report.scores = evaluate(maps, labels, clusters=clusters)
             report.areas = Areas(maps[0].classes)
             for one, grid in zip(maps, grids):
-                for window in Window.whole(one.shape).tiles(_TILE, _TILE):
+                for window in map_windows(one.shape):
                     codes = one.classes.to_codes(one.index[window])
                     report.areas.add(window, codes, grid.georeference)
         extras = Extras(outputs, stack)

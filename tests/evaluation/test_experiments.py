@@ -150,6 +150,7 @@ def test_several_scenes(noisy):
     [
         ({"split": None}, "give a split"),
         ({"split": "half"}, "Cannot understand the split"),
+        ({"labels": [np.eye(24, 30) + 1] * 2}, "1 scenes but labels for 2"),
         ({"seeds": 0}, "one seed or more"),
         ({"settings": {"epochs": 1}}, "no setting of Majority"),
         ({"sweep": {"width": ["1", "wide"]}}, "whole number"),
@@ -159,6 +160,7 @@ def test_several_scenes(noisy):
     ],
 )
 def test_mistakes_are_refused_before_any_run(noisy, arguments, message):
+    usual = {"scene": noisy[0], "labels": noisy[1], "models": [Majority], "split": "random:5"}
     with pytest.raises(InputError, match=message):
-        benchmark(*noisy, **{"models": [Majority], "split": "random:5"} | arguments)
+        benchmark(**usual | arguments)
     assert not FITS
