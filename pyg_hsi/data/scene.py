@@ -5,35 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyg_hsi.data.survey import Survey, survey, take_bands
+from pyg_hsi.data.cube import Cube, check_cube, copy_bands
+from pyg_hsi.data.survey import Survey, survey
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.progress import track
 
-MAX_BANDS = 10_000
 _WINDOW_VALUES = 2**22
 _GLIMPSE_PIXELS = 2048
 _NARROW_BANDS = 16  # with fewer, one band can be far brighter than the next for good reason
-
-
-class Cube(Protocol):
-    """Stored values, ``[height, width, bands]``: an array, or a reader that is sliced like one.
-
-    A reader whose file is stored in blocks also has ``chunks``, their rows and columns.
-    """
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> np.dtype: ...
-
-    def __getitem__(self, window: tuple[slice, slice], /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -87,7 +72,7 @@ class Scene:
             cube = np.ma.filled(cube.astype(np.float32), np.nan)
         elif not isinstance(getattr(cube, "dtype", None), np.dtype):
             cube = np.asarray(cube)
-        _check_cube(cube, name)
+        check_cube(cube, name)
         self.cube = cube
         self.height, self.width, self.bands = self.shape = tuple(cube.shape)
         self.wavelengths = None if wavelengths is None else np.asarray(wavelengths, float)
@@ -149,10 +134,13 @@ class Scene:
 
     @cached_property
     def _survey(self) -> Survey:
+        return self._survey_of(self.cube)
+
+    def _survey_of(self, cube: Cube) -> Survey:
         return survey(
-            self.cube.__getitem__,
+            cube,
             lambda: track(self.windows(), "Checking bands and pixels"),
-            np.setdiff1d(np.arange(self.bands), self.bad_bands),
+            np.delete(np.arange(self.bands), self.bad_bands),
             self.nodata,
             np.ones(self.shape[:2], bool) if self.mask is None else self.mask,
         )
@@ -185,7 +173,10 @@ class Scene:
     def read(self, window: tuple[slice, slice] | None = None) -> np.ndarray:
         """A window's good bands as float32 ``[rows, columns, bands]``, 0 at invalid pixels."""
         window = window or Window.whole(self.shape)
-        values = self._calibrate(self.cube[window])
+        stored = self.cube[window]
+        if "_survey" not in vars(self) and _is_whole(window, self.shape):
+            self._survey = self._survey_of(stored)  # which spares reading the file twice
+        values = self._calibrate(stored)
         valid = self.valid[window]
         if not valid.all():
             values[~valid] = 0
@@ -229,15 +220,13 @@ class Scene:
         scale, offset = self.scale[bands], self.offset[bands]
         # A model's view is laid out by pixel, so that no result depends on the file's layout.
         with np.errstate(over="ignore", invalid="ignore"):
-            values = take_bands(stored, bands).astype(
-                np.float32, "K" if self._bounds is None else "C"
-            )
+            values = copy_bands(stored, bands, np.float32, "K" if self._bounds is None else "C")
             if (scale != 1).any():
                 values *= scale
             if offset.any():
                 values += offset
         if self._bounds is not None:
-            _tame(values.reshape(-1, len(bands)), *self._bounds)
+            _repair_wild_values(values.reshape(-1, len(bands)), *self._bounds)
         return values
 
 
@@ -260,7 +249,11 @@ def sample_spectra(scenes: Sequence[Scene], count: int, seed: int | None = 0) ->
     return np.concatenate([s.spectra(*s.random_pixels(n, seed)) for s, n in zip(scenes, shares)])
 
 
-def _tame(spectra: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+def _is_whole(window: tuple[slice, slice], shape: tuple[int, ...]) -> bool:
+    return all(range(size)[side] == range(size) for side, size in zip(window, shape))
+
+
+def _repair_wild_values(spectra: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
     """Replace a lone wild value by the mean of the bands beside it, and clip all others."""
     wild = (spectra < low) | (spectra > high)
     if not wild.any():
@@ -272,15 +265,3 @@ def _tame(spectra: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         lone = wild[pixels] & ~beside[:, :-2] & ~beside[:, 2:]
         tamed = np.where(lone, (around[:, :-2] + around[:, 2:]) / 2, tamed)
     spectra[pixels] = tamed
-
-
-def _check_cube(cube: Cube, name: str) -> None:
-    if len(cube.shape) != 3 or 0 in cube.shape:
-        raise InputError(f"{name} has shape {cube.shape}; expected [height, width, bands].")
-    if cube.dtype.kind not in "iuf":
-        raise InputError(f"{name} holds {cube.dtype} values; expected integers or real numbers.")
-    if cube.shape[2] > MAX_BANDS:
-        raise InputError(
-            f"{name} has {cube.shape[2]:,} bands; the limit is {MAX_BANDS:,}. "
-            "Check that bands are the last axis."
-        )

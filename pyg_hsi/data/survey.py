@@ -1,13 +1,14 @@
 """Find a cube's unusable bands and pixels, one window at a time."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyg_hsi.data.cube import Cube, take_bands
 from pyg_hsi.data.windows import Window
 
-_LARGEST = float(np.finfo(np.float32).max)
+_LARGEST = np.finfo(np.float32).max
 
 
 class Survey(NamedTuple):
@@ -19,7 +20,7 @@ class Survey(NamedTuple):
 
 
 def survey(
-    read: Callable[[Window], np.ndarray],
+    cube: Cube,
     windows: Callable[[], Iterable[Window]],
     bands: np.ndarray,
     nodata: float | None,
@@ -28,9 +29,9 @@ def survey(
     """Drop those of ``bands`` that are missing or constant, then mask pixels that lack the rest."""
     dropped: dict[str, np.ndarray] = {}
     while True:
-        tally = _Tally(mask, bands, nodata)
+        tally = _Tally(mask, bands, _as_stored(nodata, cube.dtype))
         for window in windows():
-            tally.add(window, read(window))
+            tally.add(window, cube[window])
         reasons = tally.bad_bands()
         bad = np.any(list(reasons.values()), axis=0)
         for reason, found in reasons.items():
@@ -47,87 +48,84 @@ def survey(
 class _Tally:
     """Counts of missing values by band and by pixel, and each band's range."""
 
-    def __init__(self, mask: np.ndarray, bands: np.ndarray, nodata: float | None) -> None:
+    def __init__(self, mask: np.ndarray, bands: np.ndarray, nodata: Any) -> None:
         self.bands = bands
         self.occupied = mask.copy()
         self.gaps = np.zeros(mask.shape, np.uint16)
         self.present = np.zeros(len(bands), np.int64)
         self.low = np.full(len(bands), np.inf)
         self.high = np.full(len(bands), -np.inf)
-        # Dark bands of good pixels reach 0, so 0 marks nodata only when it fills the spectrum.
-        self.nodata = nodata or None
+        self.nodata = nodata
 
     def add(self, window: Window, stored: np.ndarray) -> None:
-        values = take_bands(stored, self.bands)
-        if self._is_plain(values) and self._all_vary(values, self.occupied[window]):
-            self.present += self.occupied[window].sum()
-            return
-        low, high = values.min(-1), values.max(-1)
-        missing = self._missing(values, low, high)
-        if missing is not None:
-            values = np.where(missing, np.float32("nan"), values)
-            low, high = np.fmin.reduce(values, -1), np.fmax.reduce(values, -1)
-        fill = _is_fill(low, high, len(self.bands))
-        if self.nodata is not None:
-            # Zeros beside bands marked as nodata were measured: dark water, clipped at 0.
-            zero = fill & (low == 0)
-            fill[zero] = ~(stored[zero] == self.nodata).any(-1)
-        occupied = self.occupied[window]
-        occupied &= ~np.isnan(low) & ~fill
+        values, occupied = take_bands(stored, self.bands), self.occupied[window]
         if not occupied.any():
             return
-        self.present += occupied.sum()
+        missing = self._missing(values)
         if missing is not None:
-            self.gaps[window] = missing.sum(-1, dtype=np.uint16)
-            self.present -= missing[occupied].sum(0, dtype=np.int32)
-        if not self._all_vary(values, occupied):
-            unsettled = np.flatnonzero(~(self.low < self.high))
-            self._widen(unsettled, values[..., unsettled][occupied])
-
-    def _all_vary(self, values: np.ndarray, occupied: np.ndarray) -> bool:
-        """Look at a few pixels, which nearly always shows that every band varies."""
-        if not (self.low < self.high).all() and occupied.any():
+            gaps = self.gaps[window] = missing.view(np.uint8).sum(-1, dtype=np.uint16)
+            occupied &= gaps < len(self.bands)
+        self._leave_out_fill(stored, values, missing, occupied)
+        self.present += np.count_nonzero(occupied)
+        if missing is not None:
+            self.present -= missing[occupied & (gaps > 0)].view(np.uint8).sum(0, dtype=np.int32)
+        # A few pixels nearly always show that a band varies. Only the other bands need them all.
+        if not self.varying.all():
             some = np.flatnonzero(occupied)[:: occupied.size // 64 + 1]
-            self._widen(slice(None), values[np.divmod(some, occupied.shape[1])])
-        return bool((self.low < self.high).all())
+            self._widen(slice(None), _pick(values, missing, np.divmod(some, occupied.shape[1])))
+        if len(unsettled := np.flatnonzero(~self.varying)):
+            self._widen(unsettled, _pick(values, missing, (..., unsettled))[occupied])
 
-    def _is_plain(self, values: np.ndarray) -> bool:
-        """Whether two quick passes show that no value is missing and no pixel is fill."""
-        low, high = float(values.min()), float(values.max())
-        if not -_LARGEST < low <= high < _LARGEST:
-            return False
-        if self.nodata is not None and low - 1e-6 * abs(low) <= self.nodata <= high + 1e-6 * abs(
-            high
-        ):
-            return False
-        middle = values[..., values.shape[-1] // 2]
-        unsure = values[_is_fill(middle, middle, values.shape[-1])]
-        return bool((unsure != unsure[:, :1]).any(1).all())
+    @property
+    def varying(self) -> np.ndarray:
+        return self.low < self.high
 
-    def _widen(self, bands: np.ndarray | slice, spectra: np.ndarray) -> None:
-        self.low[bands] = np.fmin(self.low[bands], np.fmin.reduce(spectra))
-        self.high[bands] = np.fmax(self.high[bands], np.fmax.reduce(spectra))
-
-    def _missing(self, values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
-        """Which values are missing, or None where the pixels' ranges show that none can be."""
-        missing = None
+    def _missing(self, values: np.ndarray) -> np.ndarray | None:
+        """Which values are missing, or None where their type or range shows that none can be."""
         nodata = self.nodata
-        if values.dtype.kind == "f":
-            limit = np.float32(_LARGEST)
-            if not ((low > -limit) & (high < limit)).all():
-                missing = ~(np.abs(values) < limit)
-            if nodata is not None and abs(nodata) < _LARGEST:
-                nodata = values.dtype.type(nodata)
-            else:
-                nodata = None
-        elif nodata is not None:
-            nodata = int(nodata) if float(nodata).is_integer() else None
-        if nodata is not None and not ((low > nodata) | (high < nodata)).all():
+        if nodata is None and values.dtype.kind != "f":
+            return None
+        low, high = values.min(), values.max()
+        missing = None
+        if not (low > -_LARGEST and high < _LARGEST):
+            missing = ~((values > -_LARGEST) & (values < _LARGEST))
+        if nodata is not None and not (low > nodata or high < nodata):
             missing = values == nodata if missing is None else missing | (values == nodata)
         return missing
 
+    def _leave_out_fill(
+        self,
+        stored: np.ndarray,
+        values: np.ndarray,
+        missing: np.ndarray | None,
+        occupied: np.ndarray,
+    ) -> None:
+        """Clear the pixels that repeat a customary fill value in every band, declared or not."""
+        count = len(self.bands)
+        # Nearly every pixel is cleared of suspicion by one band, or else by one of two more.
+        suspect = occupied
+        for band in (count // 2, count // 4, 3 * count // 4):
+            unsure = _is_fill_value(values[..., band].copy("K"), count)
+            suspect = suspect & (unsure if missing is None else unsure | missing[..., band])
+            if not suspect.any():
+                return
+        rows, columns = suspect.nonzero()
+        spectra = _pick(values, missing, (rows, columns))
+        low, high = np.fmin.reduce(spectra, -1), np.fmax.reduce(spectra, -1)
+        fill = (low == high) & _is_fill_value(low, count)
+        if self.nodata is not None:
+            # Zeros beside bands marked as nodata were measured: dark water, clipped at 0.
+            zero = fill & (low == 0)
+            fill[zero] = ~(stored[rows[zero], columns[zero]] == self.nodata).any(-1)
+        occupied[rows[fill], columns[fill]] = False
+
+    def _widen(self, bands: np.ndarray | slice, spectra: np.ndarray) -> None:
+        if len(spectra):
+            self.low[bands] = np.fmin(self.low[bands], np.fmin.reduce(spectra))
+            self.high[bands] = np.fmax(self.high[bands], np.fmax.reduce(spectra))
+
     def bad_bands(self) -> dict[str, np.ndarray]:
-        varying = self.low < self.high
+        varying = self.varying
         usual = np.median(self.present[varying]) if varying.any() else self.present.max()
         missing = self.present < usual / 2
         # In a single pixel or a flat scene no band varies, and none is to blame.
@@ -136,18 +134,25 @@ class _Tally:
         return {"nodata": missing, "zero": zero, "constant": constant & ~zero}
 
 
-def _is_fill(low: np.ndarray, high: np.ndarray, bands: int) -> np.ndarray:
-    """Pixels that repeat a customary fill value in every band, declared or not."""
-    fill = (low == 0) | (low <= -999)
-    if bands > 4:  # in a photograph, the largest integer is simply white
-        fill |= low >= 32767
-    return fill & (low == high)
+def _pick(values: np.ndarray, missing: np.ndarray | None, index: tuple) -> np.ndarray:
+    """``values[index]``, with NaN for those that are missing."""
+    if missing is None:
+        return values[index]
+    return np.where(missing[index], np.float32("nan"), values[index])
 
 
-def take_bands(values: np.ndarray, bands: np.ndarray) -> np.ndarray:
-    """``values[..., bands]``, as a view where the bands are consecutive."""
-    if (np.diff(bands) == 1).all():
-        return values[..., bands[0] : bands[-1] + 1]
-    # Each is several times faster than the other on its own layout.
-    by_pixel = values.strides[-1] == values.itemsize
-    return values.take(bands, axis=-1) if by_pixel else values[..., bands]
+def _is_fill_value(values: np.ndarray, bands: int) -> np.ndarray:
+    fill = (values == 0) | (values <= -999)
+    # In a photograph, the largest integer is simply white.
+    return fill | (values >= 32767) if bands > 4 else fill
+
+
+def _as_stored(nodata: float | None, dtype: np.dtype) -> Any:
+    """``nodata`` as values of that type would hold it, or None if it can mark none of them."""
+    # Dark bands of good pixels reach 0, so 0 marks nodata only when it fills the spectrum.
+    if not nodata or np.isnan(nodata):
+        return None
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return dtype.type(nodata)
+    return int(nodata) if float(nodata).is_integer() else None

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pyg_hsi.data.scene import Cube, Georeference
+from pyg_hsi.data.cube import Cube
+from pyg_hsi.data.scene import Georeference
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import Raster, Wanted, describe_shape, gather, wkt

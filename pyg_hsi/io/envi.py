@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pyg_hsi.data.scene import MAX_BANDS
+from pyg_hsi.data.cube import MAX_BANDS
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.envi_georeference import read_georeference
 from pyg_hsi.io.envi_header import Header, is_envi_header, read_header

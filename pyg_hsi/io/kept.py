@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 
-from pyg_hsi.data.scene import Cube
+from pyg_hsi.data.cube import Cube
 
 
 class KeptCube:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from pyg_hsi.data.classes import Colour
-from pyg_hsi.data.scene import Cube, Georeference
+from pyg_hsi.data.cube import Cube
+from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
 
 MAX_PIXELS = 10**9

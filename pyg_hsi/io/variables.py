@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from pyg_hsi.data.scene import MAX_BANDS, Georeference
+from pyg_hsi.data.cube import MAX_BANDS
+from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import Oriented, Raster, Wanted, describe_shape, wkt
 from pyg_hsi.io.wavelengths import to_nanometres

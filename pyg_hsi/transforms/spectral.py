@@ -11,7 +11,7 @@ from pyg_hsi.data.scene import Scene, as_scene, as_scenes
 from pyg_hsi.data.windows import Window
 
 _SAMPLE_PIXELS = 30_000
-_WILD_SHARE = 0.02
+_TAIL_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +61,15 @@ class SpectralStatistics:
 
     @classmethod
     def of(cls, scenes: Any, seed: int | None = 0) -> "SpectralStatistics":
-        """Estimate from a seeded sample of one or several scenes' pixels, less wild ones."""
+        """Estimate from a seeded sample of one or several scenes' pixels, less outliers."""
         return cls.from_pairs(*sample_neighbours(as_scenes(scenes), _SAMPLE_PIXELS, seed))
 
     @classmethod
     def from_pairs(cls, spectra: np.ndarray, neighbours: np.ndarray) -> "SpectralStatistics":
         """Estimate from spectra and those of a neighbour of each."""
-        tame = _tame(spectra) & _tame(neighbours)
-        if tame.any() and not tame.all():
-            spectra, neighbours = spectra[tame], neighbours[tame]
+        typical = _is_typical(spectra) & _is_typical(neighbours)
+        if typical.any() and not typical.all():
+            spectra, neighbours = spectra[typical], neighbours[typical]
         mean = spectra.mean(0, dtype=np.float64)
         centred, steps = spectra - mean, (spectra - neighbours).astype(np.float64)
         pairs = max(steps.any(1).sum(), 1)
@@ -128,10 +128,10 @@ def sample_neighbours(
     return spectra, neighbours
 
 
-def _tame(spectra: np.ndarray) -> np.ndarray:
+def _is_typical(spectra: np.ndarray) -> np.ndarray:
     """False for spectra with a value far beyond what nearly all pixels have in that band."""
     some = spectra[:: len(spectra) // 1000 + 1]
-    low, high = np.quantile(some, [_WILD_SHARE, 1 - _WILD_SHARE], axis=0, method="nearest")
+    low, high = np.quantile(some, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0, method="nearest")
     reach = 3 * np.maximum(high - low, np.median(high - low))
     return ((spectra >= low - reach) & (spectra <= high + reach)).all(1)
 

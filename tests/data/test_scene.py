@@ -109,3 +109,30 @@ def test_tiles_cover_a_window_once(height, width, size, margin):
     for tile in outer.tiles(size, size + 1):
         covered[tile.within(outer)] += 1
     assert (covered == 1).all()
+
+
+def test_nodata_is_rounded_as_the_values_were(cube):
+    cube[2, 3, 1] = -99.9
+    assert np.argwhere(~Scene(cube.astype(np.float16), nodata=-99.9).valid).tolist() == [[2, 3]]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (0, 2, 1)])
+@pytest.mark.parametrize("bad_bands", [[0], [30, 31], range(1, 60, 2)])
+def test_any_bands_are_read_from_any_layout(order, bad_bands):
+    cube = np.random.default_rng(0).integers(1, 900, (4, 5, 60), np.int16)
+    stored = cube.transpose(order).copy().transpose(np.argsort(order))
+    assert_array_equal(Scene(stored, bad_bands=bad_bands).read(), np.delete(cube, bad_bands, -1))
+
+
+def test_reading_a_whole_scene_takes_its_values_once(cube):
+    class Counted:
+        shape, dtype, taken = cube.shape, cube.dtype, 0
+
+        def __getitem__(self, window):
+            self.taken += cube[window].size
+            return cube[window]
+
+    cube[4, 4] = np.nan
+    scene = Scene(Counted())
+    assert_array_equal(scene.read(), np.nan_to_num(cube))
+    assert (scene.valid.sum(), scene.cube.taken) == (98, cube.size)
