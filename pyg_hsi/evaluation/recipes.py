@@ -21,6 +21,8 @@ class Recipe:
     name: str
     cls: type
     settings: dict[str, Any] = field(default_factory=dict)
+    own: frozenset[str] = frozenset()
+    """The keys that were written after the model's name."""
 
     @classmethod
     def of(cls, model: Any, clusters: bool = False) -> "Recipe":
@@ -33,8 +35,8 @@ class Recipe:
         """
         if isinstance(model, str):
             name, *pairs = re.split(r"\+(?=[A-Za-z_][\w-]*=)", model.strip())
-            recipe = cls.of(_find(name, clusters))
-            return replace(recipe, name=model.strip()).changed(split_pairs(pairs))
+            recipe, own = cls.of(_find(name, clusters)), split_pairs(pairs)
+            return replace(recipe, name=model.strip(), own=frozenset(own)).changed(own)
         if not isinstance(model, type):
             if not hasattr(model, "get_params"):
                 raise InputError(
@@ -43,14 +45,16 @@ class Recipe:
                 )
             settings = model.get_params(deep=False)
             settings.pop("random_state", None)
-            return cls(type(model).__name__, type(model), settings)
-        if "torch" in sys.modules and issubclass(model, sys.modules["torch"].nn.Module):
+            recipe = cls(type(model).__name__, type(model), settings)
+        elif "torch" in sys.modules and issubclass(model, sys.modules["torch"].nn.Module):
             from pyg_hsi.estimators.patch import PatchClassifier
 
             return cls(model.__name__, PatchClassifier, {"network": model})
+        else:
+            recipe = cls(model.__name__, model)
         if not (hasattr(model, "fit") and hasattr(model, "predict")):
-            raise InputError(f"{model.__name__} is no torch network, and lacks fit or predict.")
-        return cls(model.__name__, model)
+            raise InputError(f"{recipe.name} is no torch network, and lacks fit or predict.")
+        return recipe
 
     @property
     def clusters(self) -> bool:

@@ -81,9 +81,7 @@ def _configure(recipe: Recipe, settings: Mapping[str, Any], classes: int) -> Rec
     """What was written after a model's own name stands over what was set for all."""
     defaults = {"n_clusters": classes} if recipe.clusters else {}
     shared = {
-        key: value
-        for key, value in settings.items()
-        if recipe.takes(key) and f"+{key}=" not in recipe.name
+        key: value for key, value in settings.items() if recipe.takes(key) and key not in recipe.own
     }
     return replace(recipe, settings=defaults | recipe.settings).changed(shared)
 

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import cohen_kappa_score
 
 from pyg_hsi import InputError, Scene, SVMClassifier, benchmark, split
@@ -132,6 +133,13 @@ def test_sweeps_vary_one_thing_at_a_time(noisy, tmp_path):
     assert (tmp_path / "sweep.png").is_file()
 
 
+def test_a_models_own_setting_stands_over_the_shared_one(noisy):
+    models = {"own": "forest+n-estimators=2", "shared": "forest"}
+    results = benchmark(*noisy, models, "random:5", seeds=np.int64(1), settings={"n_estimators": 3})
+    trees = [results[name].runs[0].record["settings"]["n_estimators"] for name in models]
+    assert trees == [2, 3]
+
+
 def test_clusterers_are_scored_on_all_labels(fields, tmp_path):
     results = benchmark(*fields, {"mine": "sklearn.cluster:KMeans"}, seeds=2, folder=tmp_path)
     assert results["mine"].values("acc") == [1, 1]
@@ -151,6 +159,7 @@ def test_several_scenes(noisy):
         ({"split": None}, "give a split"),
         ({"split": "half"}, "Cannot understand the split"),
         ({"labels": [np.eye(24, 30) + 1] * 2}, "1 scenes but labels for 2"),
+        ({"models": [AgglomerativeClustering()]}, "lacks fit or predict"),
         ({"seeds": 0}, "one seed or more"),
         ({"settings": {"epochs": 1}}, "no setting of Majority"),
         ({"sweep": {"width": ["1", "wide"]}}, "whole number"),
