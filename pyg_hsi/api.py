@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from pyg_hsi.data.labels import Labels, share_classes
+from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene, as_scene
 from pyg_hsi.datasets.catalogue import DATASETS
-from pyg_hsi.datasets.public import find_public
+from pyg_hsi.datasets.public import find_public, read_label_sources
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.formats import open_raster
-from pyg_hsi.io.labels import label_grid, read_label_files
+from pyg_hsi.io.labels import label_grid
 from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder, read_list, scene_name
 from pyg_hsi.io.scenes import make_scene
@@ -76,9 +76,7 @@ def read_labels(
         ('Alfalfa', 'Corn-notill')
     """
     scene = None if scene is None else as_scene(scene)
-    if public := find_public(_path(source, "labels")):
-        return public.labels(scene, zero_is_class)
-    return read_label_files([Path(source).expanduser()], [scene], field, key, zero_is_class)[0]
+    return read_label_sources([_path(source, "labels")], [scene], field, key, zero_is_class)[0]
 
 
 def list_scenes(
@@ -89,8 +87,8 @@ def list_scenes(
     ``labels`` and ``mask`` are each one file for all scenes, or a folder with a file of each
     scene's name. They take the place of those that the source brings.
     """
-    path = Path(source).expanduser()
-    if public := find_public(_path(source, "scene")):
+    path = Path(_path(source, "scene")).expanduser()
+    if public := find_public(source):
         entries = [SceneEntry(public.name, source, source)]
     elif path.is_dir():
         entries = list_folder(path)
@@ -146,10 +144,8 @@ def read_labelled(
             logger.warning("%s has no valid pixels. Check its nodata and mask.", scene.name)
     if unlabelled:
         return scenes, None
-    if public:
-        return scenes, share_classes([public.labels(scene, zero_is_class) for scene in scenes])
-    paths = [Path(str(entry.labels)) for entry in entries]
-    return scenes, read_label_files(paths, scenes, field, None, zero_is_class)
+    sources = [entry.labels for entry in entries]
+    return scenes, read_label_sources(sources, scenes, field, None, zero_is_class)
 
 
 def load_model(path: str | Path, **settings: Any) -> Any:
@@ -199,9 +195,10 @@ def _path(source: Any, role: str) -> str | Path:
 
 
 def _check_exists(path: Path) -> None:
-    if not path.exists() and not path.suffix and len(path.parts) == 1:
+    if path.exists():
+        return
+    if not path.suffix and len(path.parts) == 1:
         raise InputError(
             f"There is no file or public scene {path}. The public scenes are {', '.join(DATASETS)}."
         )
-    if not path.exists():
-        raise InputError(f"There is no file {path}. Check the name and the folder.")
+    raise InputError(f"There is no file {path}. Check the name and the folder.")

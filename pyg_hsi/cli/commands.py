@@ -5,9 +5,9 @@ from argparse import Namespace
 from typing import Any
 
 from pyg_hsi import workflows
+from pyg_hsi.cli.facts import format_facts
 from pyg_hsi.evaluation.files import to_json
 from pyg_hsi.evaluation.settings import split_list, split_pairs
-from pyg_hsi.workflows.info import format_facts
 from pyg_hsi.workflows.outputs import Outputs
 from pyg_hsi.workflows.source import Source
 

@@ -6,12 +6,18 @@ from typing import Any, NoReturn
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.registry import CLASSIFIERS, CLUSTERERS, DEFAULT_MODEL
 
+_Option = tuple[tuple[str, ...], dict[str, Any]]
 
-def _option(*flags: str, help: str, **how: Any) -> tuple[tuple[str, ...], dict[str, Any]]:
+
+def _option(*flags: str, help: str, **how: Any) -> _Option:
     return flags, {"help": help, **how}
 
 
-def _model(registry: dict[str, str]) -> tuple[tuple[str, ...], dict[str, Any]]:
+def _changed(option: _Option, **how: Any) -> _Option:
+    return option[0], option[1] | how
+
+
+def _model(registry: dict[str, str]) -> _Option:
     names = f"{', '.join(registry)} or my_package:MyModel (default: %(default)s)"
     return _option("--model", metavar="NAME", default=DEFAULT_MODEL, help=names)
 
@@ -34,6 +40,7 @@ _READING = [
     _option("--nodata", metavar="VALUE", type=float, help="the stored value for missing data"),
     _option("--scale", metavar="FACTOR", type=float, help="from stored values to physical ones"),
 ]
+_INPUT = [_SCENE, _LABELS, *_LABEL_FORM, *_READING]
 _TESTING = [
     _option(
         "--split",
@@ -79,15 +86,15 @@ _FITTED = [
     _CONFUSION,
     _option("--tsne", metavar="FILE", help="a t-SNE picture of the model's features"),
 ]
-_CLUSTERS = {"metavar": "K", "dest": "n_clusters", "type": int}
+_CLUSTERS = _option("-k", metavar="K", dest="n_clusters", type=int, help="the number of clusters")
 
 # For each command its summary, an example, and its arguments by heading.
-_COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
+_COMMANDS: dict[str, tuple[str, str, dict[str, list[_Option]]]] = {
     "info": (
         "show what was understood of a scene and its labels",
         "indian_pines --plot scene.png",
         {
-            "input": [_SCENE, _LABELS, *_LABEL_FORM, *_READING],
+            "input": _INPUT,
             "output": [
                 _option("--json", action="store_true", help="print JSON"),
                 _option("--plot", metavar="FILE", help="labels over the scene; mean spectra"),
@@ -98,7 +105,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
         "train on labelled pixels and map the scene",
         "indian_pines --split random:5% -o map.tif --plot map.png",
         {
-            "input": [_SCENE, _LABELS, *_LABEL_FORM, *_READING],
+            "input": _INPUT,
             "testing (without it every label trains)": _TESTING,
             "model": [_model(CLASSIFIERS), _SET, _SEED, _DEVICE],
             "output (needs -o or --save)": [_OUTPUT, *_MAPS, *_FITTED],
@@ -108,11 +115,8 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
         "map a scene into K clusters; labels only score the result",
         "indian_pines -k 16 -o clusters.tif --plot clusters.png",
         {
-            "input": [_SCENE, _LABELS, *_LABEL_FORM, *_READING],
-            "model": [
-                _option("-k", required=True, help="the number of clusters", **_CLUSTERS),
-                *(_model(CLUSTERERS), _SET, _SEED, _DEVICE),
-            ],
+            "input": _INPUT,
+            "model": [_changed(_CLUSTERS, required=True), _model(CLUSTERERS), _SET, _SEED, _DEVICE],
             "output (needs -o or --save)": [_OUTPUT, *_MAPS, *_FITTED],
         },
     ),
@@ -133,7 +137,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
                 _DEVICE,
             ],
             "input": [_SCENE, *_READING],
-            "output": [(_OUTPUT[0], _OUTPUT[1] | {"required": True}), *_MAPS],
+            "output": [_changed(_OUTPUT, required=True), *_MAPS],
         },
     ),
     "evaluate": (
@@ -142,7 +146,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
         {
             "input": [
                 _option("scene", metavar="MAP", help="a map, or a folder of maps"),
-                (_LABELS[0], _LABELS[1] | {"required": True}),
+                _changed(_LABELS, required=True),
                 *_LABEL_FORM,
                 _option("--clusters", action="store_true", help="score by ACC, NMI and ARI"),
             ],
@@ -156,7 +160,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
         "compare models on the same splits over several seeds",
         "indian_pines --models svm,diffusion --split random:5% --seeds 10 -o results",
         {
-            "input": [_SCENE, _LABELS, *_LABEL_FORM, *_READING],
+            "input": _INPUT,
             "testing (clusterers need none)": _TESTING,
             "models": [
                 _option(
@@ -166,7 +170,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
                     help="names as for --model, each with any settings: svm,dapgnet+use_gate=false",
                 ),
                 _option("--seeds", metavar="N", type=int, default=5, help="how many (default: 5)"),
-                (_SEED[0], _SEED[1] | {"help": "the first seed (default: 0)"}),
+                _changed(_SEED, help="the first seed (default: 0)"),
                 _option(
                     "--sweep",
                     metavar="KEY=A,B",
@@ -174,7 +178,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[Any]]]] = {
                     default=[],
                     help="try each value of a setting, or of split; repeatable, one key at a time",
                 ),
-                _option("-k", help="for clusterers (default: the number of classes)", **_CLUSTERS),
+                _changed(_CLUSTERS, help="for clusterers (default: the number of classes)"),
                 *(_SET, _DEVICE),
             ],
             "output": [

@@ -1,12 +1,14 @@
 """Open a public scene and its labels."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pyg_hsi.data.labels import Labels
+from pyg_hsi.data.labels import Labels, share_classes
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.datasets.catalogue import DATASETS, DataFile
 from pyg_hsi.datasets.files import locate
@@ -36,14 +38,12 @@ class PublicScene:
         others = range(dataset.spectral_bands or bands, bands)
         return replace(raster, bad_bands=[*raster.bad_bands, *others])
 
-    def label_files(self) -> list[Path]:
-        return [self._locate(file) for file in DATASETS[self.name].labels]
-
-    def labels(self, scene: Scene | None, zero_is_class: bool = False) -> Labels:
+    def labels(self, scene: Scene | None, zero_is_class: bool) -> Labels:
         """All its labels, training and test together, under the published names."""
-        names = {0: "Background"} | DATASETS[self.name].class_names
-        paths = self.label_files()
-        if scene is None and DATASETS[self.name].spectral_bands:
+        dataset = DATASETS[self.name]
+        names = {0: "Background"} | dataset.class_names
+        paths = [self._locate(file) for file in dataset.labels]
+        if scene is None and dataset.spectral_bands:
             raster = self.open(Wanted())  # its labels are on a finer grid than its cube
             blank = np.broadcast_to(np.uint8(1), (*raster.cube.shape[:2], 1))
             scene = Scene(blank, georeference=raster.georeference)
@@ -76,6 +76,20 @@ def find_public(source: str | Path) -> PublicScene | None:
     spelled = {_letters(name): name for name in DATASETS} | _OTHER_NAMES
     name = spelled.get(_letters(str(source)))
     return PublicScene(name) if name else None
+
+
+def read_label_sources(
+    sources: Sequence[Any],
+    scenes: Sequence[Scene | None],
+    field: str | None,
+    key: str | None,
+    zero_is_class: bool,
+) -> list[Labels]:
+    """Each scene's labels on one class table, from a file for each or from one public name."""
+    if public := find_public(sources[0]):
+        return share_classes([public.labels(scene, zero_is_class) for scene in scenes])
+    paths = [Path(source).expanduser() for source in sources]
+    return read_label_files(paths, scenes, field, key, zero_is_class)
 
 
 def _is_home(folder: Path, name: str) -> bool:

@@ -23,12 +23,13 @@ class Extras:
     def __init__(self, outputs: Outputs, stack: ExitStack) -> None:
         self.outputs = outputs
         paths = outputs.report, outputs.save, outputs.plot, outputs.confusion, outputs.tsne
-        self._partial = {path: stack.enter_context(replacing(path)) for path in paths if path}
+        # Places are kept in this order, so that the report appears last.
+        self._places = {path: stack.enter_context(ExitStack()) for path in paths if path}
 
     def save_model(self, model: Any) -> None:
         if path := self.outputs.save:
             with writing(Path(path)):
-                model.save(self._partial[path])
+                model.save(self._hidden(path))
 
     def write_report(self, report: Report) -> None:
         if path := self.outputs.report:
@@ -41,17 +42,16 @@ class Extras:
         maps: Sequence[tuple[int, str, np.ndarray]] = (),
     ) -> None:
         """``maps`` holds the position, name and thinned map of each scene to show."""
-        if self.outputs.plot:
+        if self.outputs.plot and maps:
             from pyg_hsi.workflows.overview import plot_overview
 
-            if maps:
-                shown = [(at, name, openers[at](), codes) for at, name, codes in maps]
-                self._draw(self.outputs.plot, plot_overview(report, shown))
+            shown = [(at, name, openers[at](), codes) for at, name, codes in maps]
+            self._draw(self.outputs.plot, plot_overview(report, shown))
         if self.outputs.confusion:
             self._draw(self.outputs.confusion, plot.plot_confusion(report.scores))
         if self.outputs.tsne and (holdout := report.holdout):
             each = holdout.test or holdout.train
-            at = max(range(len(each)), key=lambda place: each[place].labelled.sum())
+            at = max(range(len(each)), key=lambda place: np.count_nonzero(each[place].labelled))
             features = plot.sample_features(report.model, openers[at](), each[at])
             self._draw(self.outputs.tsne, plot.plot_tsne(features, each[at].classes))
 
@@ -60,4 +60,7 @@ class Extras:
 
     def _write(self, path: str | Path, content: bytes) -> None:
         with writing(Path(path)):
-            self._partial[path].write_bytes(content)
+            self._hidden(path).write_bytes(content)
+
+    def _hidden(self, path: str | Path) -> Path:
+        return self._places[path].enter_context(replacing(path))

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import math
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.evaluation.files import plain
-from pyg_hsi.evaluation.tables import Table, one_line
 from pyg_hsi.workflows.outputs import Outputs
 from pyg_hsi.workflows.source import Source
 
@@ -42,7 +40,7 @@ def scene_facts(scene: Scene, labels: Labels | None = None) -> dict[str, Any]:
         "bands": scene.bands,
         "dtype": scene.cube.dtype.name,
         "good_bands": len(scene.good_bands),
-        "dropped_bands": {reason: bands + 1 for reason, bands in scene.dropped_bands.items()},
+        "dropped_bands": _dropped(scene),
         "valid_pixels": scene.valid.sum(),
         "nodata": scene.nodata,
         "scale": [float(str(scale)) for scale in np.unique(scene.scale)],
@@ -57,52 +55,25 @@ def scene_facts(scene: Scene, labels: Labels | None = None) -> dict[str, Any]:
 def note_losses(scene: Scene) -> None:
     """Say which bands and how many pixels are left out, if any."""
     if scene.dropped_bands:
-        logger.info("Left out bands %s.", _dropped(scene_facts(scene)))
+        logger.info("Left out bands %s.", bands_in_words(_dropped(scene)))
     if invalid := scene.valid.size - scene.valid.sum():
         share = f"{invalid:,} of the {scene.valid.size:,}"
         logger.info("Left out %s pixels of %s as invalid or masked.", share, scene.name)
 
 
-def format_facts(facts: dict[str, Any]) -> str:
-    """:func:`scene_facts` for a terminal."""
-    pixels, wavelengths = facts["height"] * facts["width"], facts["wavelengths_nm"]
-    lines = {
-        "Scene": facts["name"],
-        "Size": f"{facts['height']} rows x {facts['width']} columns x {facts['bands']} bands",
-        "Type": facts["dtype"],
-        "Scale": facts["scale"] != [1] and _extent(facts["scale"]),
-        "Nodata": facts["nodata"] is not None and f"{facts['nodata']:g}",
-        "Wavelengths": f"{_extent(wavelengths)} nm" if wavelengths else "not given",
-        "Good bands": str(facts["good_bands"]),
-        "Dropped bands": _dropped(facts) or "none",
-        "Valid pixels": f"{facts['valid_pixels']:,} of {pixels:,}",
-        "CRS": facts["crs"] or "none",
-        "Pixel size": facts["transform"] and _pixel_size(*facts["transform"]),
-    }
-    text = "\n".join(f"{key:<15}{one_line(value)}" for key, value in lines.items() if value)
-    if facts["classes"] is None:
-        return text
-    rows = [[one["name"], one["code"], f"{one['pixels']:,}"] for one in facts["classes"]]
-    rows.append(["All", "", f"{sum(one['pixels'] for one in facts['classes']):,}"])
-    return f"{text}\n\n{Table(['Class', 'Code', 'Pixels'], rows)}"
+def bands_in_words(dropped: dict[str, list[int]]) -> str:
+    """Band numbers by reason, as in ``1-3 (flagged); 7 (zero)``."""
+    return "; ".join(f"{_ranges(bands)} ({reason})" for reason, bands in dropped.items())
+
+
+def _dropped(scene: Scene) -> dict[str, list[int]]:
+    return {reason: (bands + 1).tolist() for reason, bands in scene.dropped_bands.items()}
 
 
 def _crs_name(wkt: str) -> str:
     from rasterio.crs import CRS
 
     return CRS.from_user_input(wkt).to_string()
-
-
-def _extent(values: list[float]) -> str:
-    return " to ".join(dict.fromkeys(f"{end(values):g}" for end in (min, max)))
-
-
-def _pixel_size(a: float, b: float, _: float, d: float, e: float, __: float) -> str:
-    return f"{math.hypot(a, d):g} x {math.hypot(b, e):g}{', rotated' if b or d else ''}"
-
-
-def _dropped(facts: dict[str, Any]) -> str:
-    return "; ".join(f"{_ranges(bands)} ({why})" for why, bands in facts["dropped_bands"].items())
 
 
 def _ranges(numbers: list[int]) -> str:

@@ -1,6 +1,6 @@
 """Classify, cluster or predict, from input files to output files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from pyg_hsi.estimators.registry import DEFAULT_MODEL, STORABLE
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.recipes import Recipe, import_class
 from pyg_hsi.evaluation.report import Report
+from pyg_hsi.io.scene_lists import SceneEntry
 from pyg_hsi.workflows.info import note_losses
 from pyg_hsi.workflows.outputs import Outputs
 from pyg_hsi.workflows.source import Source
@@ -49,6 +50,7 @@ def classify(
             test_labels = source.read_test_labels(scenes)
         with report.watch.stage("split"):
             holdout = Holdout.for_training(scenes, labels or [], split, test_labels, seed, buffer)
+        del labels, test_labels  # the holdout has its own, and each is as large as the map
         return _fit_and_map(report, source, outputs, scenes, holdout)
 
 
@@ -77,7 +79,9 @@ def cluster(
             if hasattr(report.model, "check_memory"):  # needs only headers; reading needs the cubes
                 report.model.check_memory([source.open(entry) for entry in source.entries])
             scenes, labels = source.read()
-        return _fit_and_map(report, source, outputs, scenes, Holdout.for_scoring(scenes, labels))
+        holdout = Holdout.for_scoring(scenes, labels)
+        del labels
+        return _fit_and_map(report, source, outputs, scenes, holdout)
 
 
 def predict(
@@ -95,13 +99,14 @@ def predict(
     """
     choices = {"model_file": model_file, "network": network, "check_units": check_units}
     report = _new_report(source, outputs, **choices, device=device)
+    outputs.refuse("predict", "confusion", "tsne")
     with outputs.checked(source, model_file):
         with report.watch.stage("load"):
             own = {"network": import_class(network)} if network else {}
             report.model = load_model(model_file, device=device, **own)
-        openers = [partial(_noted, source.open, entry) for entry in source.entries]
-        if not source.several:  # the plot needs the scene again
-            return _map(report, source, outputs, [cache(openers[0])], check_units)
+        openers: list[Any] = [partial(_open, source, entry) for entry in source.entries]
+        if not source.several:
+            openers = [cache(openers[0])]  # the plot needs the scene again
         return _map(report, source, outputs, openers, check_units)
 
 
@@ -147,18 +152,15 @@ def _fit_and_map(
     return _map(report, source, outputs, openers, check_units=True)
 
 
-def _noted(open_scene: Callable[[Any], Scene], entry: Any) -> Scene:
-    note_losses(scene := open_scene(entry))
+def _open(source: Source, entry: SceneEntry) -> Scene:
+    note_losses(scene := source.open(entry))
     return scene
 
 
 def _map(
-    report: Report,
-    source: Source,
-    outputs: Outputs,
-    openers: list[Any],
-    check_units: bool,
+    report: Report, source: Source, outputs: Outputs, openers: list[Any], check_units: bool
 ) -> Report:
+    # It imports scikit-learn, which a mistake in the arguments should not have to wait for.
     from pyg_hsi.workflows.mapper import Mapper
 
     return Mapper(report, source, outputs).run(openers, check_units)

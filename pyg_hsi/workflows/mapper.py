@@ -40,7 +40,7 @@ class Mapper:
         self.areas = report.areas = Areas(self.classes)
         self.previews: dict[int, np.ndarray] = {}
 
-    def run(self, openers: Sequence[Callable[[], Scene]], check_units: bool = True) -> Report:
+    def run(self, openers: Sequence[Callable[[], Scene]], check_units: bool) -> Report:
         """With one scene, no output appears before all are ready; with several, each map does."""
         # The stack unwinds backwards: the maps go first, since finishing them may yet fail.
         with ExitStack() as stack:

@@ -36,6 +36,11 @@ class Outputs:
         first, second = (Path(one, within) if one else None for one in (self.map, self.confidence))
         return first, second
 
+    def refuse(self, job: str, *names: str) -> None:
+        for name in names:
+            if getattr(self, name):
+                raise InputError(f"{job} has no {name} output. Leave it out of Outputs.")
+
     @contextmanager
     def checked(self, source: Source, *more_inputs: str | Path) -> Iterator[None]:
         """Refuse at once what could not be written. A folder made in vain is removed again."""

@@ -1,12 +1,12 @@
 """Score maps that are already on disk, or compare models."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pyg_hsi import evaluation
 from pyg_hsi.data.labels import share_classes
+from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.evaluation.tally import evaluate, map_windows
@@ -23,11 +23,14 @@ def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report
     """Score a map, or a folder of maps, that stands as the source's scene, on all its labels."""
     settings = {"map": source.scene, "labels": source.labels, "field": source.field}
     report = Report(settings | {"clusters": clusters})
+    if source.labels is None:
+        raise InputError(f"Give the labels to score {source.scene} by.")
     source.require_labels()
+    outputs.refuse("score", "save", "plot", "tsne")
     with outputs.checked(source), ExitStack() as stack:
         with report.watch.stage("read"):
             found, grids = zip(*(read_map(entry.scene) for entry in source.entries))
-            labels = replace(source, test_labels=source.labels).read_test_labels(list(grids))
+            labels = source.read_labels(grids)
         with report.watch.stage("score"):
             maps = share_classes(found)
             report.scores = evaluate(maps, labels, clusters=clusters)

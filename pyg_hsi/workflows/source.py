@@ -1,5 +1,6 @@
 """The files that a job reads."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from pyg_hsi.api import list_scenes, read_labelled, read_scene
-from pyg_hsi.data.labels import Labels, share_classes
+from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
-from pyg_hsi.datasets.public import find_public
+from pyg_hsi.datasets.public import find_public, read_label_sources
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.envi import find_header
 from pyg_hsi.io.formats import check_file, open_raster
-from pyg_hsi.io.labels import read_label_files
 from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry
 
@@ -45,20 +45,18 @@ class Source:
         """Whether it is a folder or a list, even of one scene."""
         return Path(self.entries[0].scene).expanduser() != Path(self.scene).expanduser()
 
-    @property
-    def _options(self) -> dict[str, Any]:
-        keys = "key", "band_axis", "drop_bands", "nodata", "scale"
+    def _options(self, *more: str) -> dict[str, Any]:
+        keys = "key", "band_axis", "drop_bands", "nodata", "scale", *more
         return {key: getattr(self, key) for key in keys}
 
     def open(self, entry: SceneEntry) -> Scene:
         """One scene alone."""
-        return read_scene(entry.scene, mask=entry.mask, **self._options)
+        return read_scene(entry.scene, mask=entry.mask, **self._options())
 
     def read(self) -> tuple[list[Scene], list[Labels] | None]:
         """All scenes, checked, and their labels if they have any."""
-        options = self._options
-        options.update(field=self.field, zero_is_class=self.zero_is_class)
-        return read_labelled(self.scene, self.labels, mask=self.mask, **options)
+        options = self._options("mask", "field", "zero_is_class")
+        return read_labelled(self.scene, self.labels, **options)
 
     def require_labels(self) -> None:
         """Refuse missing labels before any cube is read."""
@@ -68,13 +66,15 @@ class Source:
             if entry.labels and not find_public(entry.labels):
                 check_file(Path(entry.labels))
 
-    def read_test_labels(self, scenes: list[Scene]) -> list[Labels] | None:
-        if self.test_labels is None:
-            return None
-        if public := find_public(self.test_labels):
-            return share_classes([public.labels(one, self.zero_is_class) for one in scenes])
-        paths = [Path(str(entry.labels)) for entry in self._test_entries]
-        return read_label_files(paths, scenes, self.field, None, self.zero_is_class)
+    def read_labels(self, scenes: Sequence[Scene]) -> list[Labels]:
+        return self._labels(self.entries, scenes)
+
+    def read_test_labels(self, scenes: Sequence[Scene]) -> list[Labels] | None:
+        return None if self.test_labels is None else self._labels(self._test_entries, scenes)
+
+    def _labels(self, entries: list[SceneEntry], scenes: Sequence[Scene]) -> list[Labels]:
+        sources = [entry.labels for entry in entries]
+        return read_label_sources(sources, scenes, self.field, None, self.zero_is_class)
 
     @cached_property
     def _test_entries(self) -> list[SceneEntry]:

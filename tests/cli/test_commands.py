@@ -10,7 +10,8 @@ from PIL import Image
 from sklearn import metrics
 
 import pyg_hsi
-from pyg_hsi import ForestClassifier
+from pyg_hsi import ForestClassifier, workflows
+from pyg_hsi.workflows import Outputs, Source
 
 CLASSIFY = "classify cube.tif --labels labels.tif --model forest --set n_estimators=9"
 SEVERAL = "classify scenes --labels truth --model svm"
@@ -146,6 +147,23 @@ def test_one_broken_scene_does_not_stop_the_others(data, run):
     before = snapshot()
     assert "b.tif" in run(f"{SEVERAL} -o new", status=1).err
     assert snapshot() == before
+
+
+def test_the_report_is_written_when_no_scene_is_left_to_draw(data, run):
+    run(f"{SEVERAL} --save m.model")
+    for name in "abc":
+        os.truncate(f"scenes/{name}.tif", 3000)
+    printed = run("predict m.model scenes -o maps --plot p.png --report r.json", status=1)
+    assert "3 of 3 scenes failed" in printed.err
+    assert list(load("r.json")["failures"]) == ["a", "b", "c"]
+    assert not Path("p.png").exists()
+
+
+def test_an_output_that_a_job_lacks_is_refused_at_once(data):
+    with pytest.raises(pyg_hsi.InputError, match="predict has no confusion"):
+        workflows.predict("m.model", Source("cube.tif"), Outputs("map.tif", confusion="c.png"))
+    with pytest.raises(pyg_hsi.InputError, match="score has no plot"):
+        workflows.score(Source("labels.tif", "labels.tif"), Outputs(plot="p.png"))
 
 
 def test_areas_on_a_grid_in_degrees_add_up_to_the_earths(data, run, write_tif):
