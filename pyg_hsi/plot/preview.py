@@ -78,7 +78,7 @@ def _display_bands(scene: Scene) -> np.ndarray:
 
 
 def _read_thinned(scene: Scene, bands: np.ndarray) -> np.ndarray:
-    """``[bands, rows, columns]``. The rows and columns round those that show are not read."""
+    """``[bands, rows, columns]``. A window is read only from its first shown pixel to its last."""
     step = preview_step(scene.shape)
     out = np.empty((*preview_shape(scene.shape), len(bands)), scene.cube.dtype)
     for window in scene.windows():
