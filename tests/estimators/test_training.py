@@ -168,6 +168,15 @@ def test_two_ranks_find_one_processs_gradients_and_end_with_one_model(fields, tm
     assert_equal(resumed, trained)
 
 
+@pytest.mark.parametrize("make", [DAPGNet, GraphMamba])
+def test_off_the_cpu_a_step_looks_at_no_value_so_it_can_be_replayed(make):
+    with torch.device("meta"):  # whose tensors have shapes but no values
+        network, y = make(12, 3), torch.zeros(2, dtype=torch.long)
+        spectra, index = torch.zeros(50, 12), torch.zeros(2, 5, 5, dtype=torch.long)
+    network.loss(spectra, y, index).backward()
+    assert all(p.grad.shape == p.shape for p in network.parameters())
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @pytest.mark.parametrize("make", [DAPGNet, GraphMamba])
 def test_replayed_steps_find_the_gradients_of_plain_ones(make, fields):

@@ -116,6 +116,8 @@ def _dense_attention(query: Tensor, key: Tensor, value: Tensor, blocks: Tensor) 
     """The layer's sums for ``[nodes, heads, d]`` features, in one of torch's fused kernels."""
     absent = blocks == 0
     bias = blocks.masked_fill(absent, 1).log().to(query.dtype).masked_fill_(absent, -torch.inf)
-    by_graph = (x.unflatten(0, (len(blocks), -1)).transpose(1, 2) for x in (query, key, value))
-    out = F.scaled_dot_product_attention(*by_graph, attn_mask=bias[:, None])
+    query, key, value = (
+        x.unflatten(0, (len(blocks), -1)).transpose(1, 2) for x in (query, key, value)
+    )
+    out = F.scaled_dot_product_attention(query, key, value, attn_mask=bias[:, None])
     return out.transpose(1, 2).flatten(0, 1)
