@@ -249,7 +249,7 @@ def write_features(folder, codes, name, vertices):
     import pyogrio
     import shapely
 
-    rows, columns = 16 * np.argwhere(codes[::16, ::16]).T
+    rows, columns = 16 * np.argwhere(codes[:-16:16, :-16:16]).T
     ring = 7.3 * np.exp(2j * np.pi * np.arange(vertices) / vertices)
     pixels = (columns + 8.5 + 1j * (rows + 8.5))[:, None] + ring
     metres = GRID * (pixels.real.ravel(), pixels.imag.ravel())
@@ -281,6 +281,13 @@ def places(codes):
     return (present.cumsum() - 1).astype(np.int16).take(codes)
 
 
+def drawn_places(geometries, codes, shape):
+    """Drawn in rising and in falling order of class, to leave out pixels that two classes claim."""
+    pairs = [(geometries[n], codes[n]) for n in np.argsort(codes)]
+    top, bottom = (rasterize(pairs[::n], shape, transform=GRID, dtype="uint8") for n in (1, -1))
+    return places(top * (top == bottom))
+
+
 def labels_by_rasterio(path, shape):
     with rasterio.open(path) as file:
         if file.shape == shape:
@@ -304,14 +311,19 @@ def labels_by_pyogrio(path, shape):
     meta, _, geometries, [codes] = pyogrio.raw.read(path, columns=["class"])
     project = partial(transform, meta["crs"], UTM)
     shapes = shapely.transform(shapely.from_wkb(geometries), project, interleaved=False)
-    return places(rasterize(zip(shapes, codes), shape, transform=GRID, dtype="uint8"))
+    if meta["geometry_type"] == "Point":
+        columns, rows = np.int64(~GRID * shapely.get_coordinates(shapes).T)
+        image = np.zeros(shape, np.uint8)
+        image[rows, columns] = codes
+        return places(image)
+    return drawn_places([one.__geo_interface__ for one in shapes], codes, shape)
 
 
 def labels_by_json(path, shape):
     features = json.loads(path.read_bytes())["features"]
     shapes = rasterio.warp.transform_geom(DEGREES, UTM, [one["geometry"] for one in features])
     codes = [one["properties"]["class"] for one in features]
-    return places(rasterize(zip(shapes, codes), shape, transform=GRID, dtype="uint8"))
+    return drawn_places(shapes, codes, shape)
 
 
 def labels_by_loadtxt(path, shape):

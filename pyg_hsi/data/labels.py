@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from pyg_hsi.data.classes import MAX_CODE, ClassTable, Colour, merge_classes
+from pyg_hsi.data.runs import Runs
 from pyg_hsi.errors import InputError
 
 
@@ -46,8 +47,13 @@ class Labels:
                 f"Labels must be a [height, width] array of class codes; got {values.dtype} "
                 f"values of shape {values.shape}."
             )
+        if np.ma.is_masked(codes):
+            values = np.where(np.ma.getmask(codes), np.int8(-1), values)
+        if values.dtype.kind == "f":
+            values = np.fmax(values, -1)  # each NaN would be a run of its own
+        runs = Runs(values)
+        values = runs.of(values)
         labelled = values >= 0 if zero_is_class else values > 0
-        labelled &= ~np.ma.getmask(codes)
         if nodata is not None:
             labelled &= values != nodata
         found = np.unique(values[labelled])
@@ -60,7 +66,7 @@ class Labels:
         classes = ClassTable.from_codes(found, names, colours)
         index = np.full(values.shape, -1, np.int16)
         index[labelled] = np.searchsorted(found, values[labelled])
-        return cls(index, classes)
+        return cls(runs.paint(index), classes)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.classes.to_codes(self.index), dtype)
@@ -79,7 +85,9 @@ class Labels:
 
     def counts(self) -> np.ndarray:
         """Pixels per class, in the table's order."""
-        return np.bincount(self.index[self.labelled], minlength=len(self.classes))
+        runs = Runs(self.index)
+        counts = np.bincount(runs.of(self.index) + 1, runs.lengths, len(self.classes) + 1)
+        return counts[1:].astype(int)
 
     def where(self, keep: np.ndarray) -> "Labels":
         """Only the labels where ``keep`` is true, with the whole class table."""

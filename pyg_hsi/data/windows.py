@@ -45,11 +45,12 @@ class Window(NamedTuple):
         """Cover this window, row by row, with tiles cut along multiples of the given size."""
         return [
             Window(rows, columns)
-            for rows in _cut(self.rows, height)
-            for columns in _cut(self.columns, width)
+            for rows in cut(self.rows, height)
+            for columns in cut(self.columns, width)
         ]
 
 
-def _cut(side: slice, step: int) -> list[slice]:
+def cut(side: slice, step: int) -> list[slice]:
+    """Divide a slice with explicit ends at the multiples of ``step``."""
     starts = range(side.start - side.start % step, side.stop, step)
     return [slice(max(start, side.start), min(start + step, side.stop)) for start in starts]

@@ -1,20 +1,25 @@
 """Put a raster of labels or a mask on a scene's grid, never blending its values."""
 
 import logging
+from itertools import product
 
 import numpy as np
 
 from pyg_hsi.data.scene import Georeference, Scene
-from pyg_hsi.data.windows import Window
+from pyg_hsi.data.windows import Window, cut
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.raster import Raster, check_pixels, describe_shape, gather
+from pyg_hsi.io.crs import convert, matrix, same_crs
+from pyg_hsi.io.cubes import gather
+from pyg_hsi.io.raster import Raster, check_pixels, describe_shape
 
 logger = logging.getLogger(__name__)
 
 _TILE = 512
+_BOX_SIDE = 4096
+# On a grid twice as fine, centres fall on corners, where rounding error must not decide.
+_NUDGE = 1e-6
 # A change of CRS is computed at every so many pixels, and is as good as linear between them.
 _KNOT_SPACING = 16
-_MAX_FAILURES = 1000
 
 
 def align(raster: Raster, scene: Scene | None) -> tuple[np.ndarray, np.ndarray]:
@@ -27,53 +32,49 @@ def align(raster: Raster, scene: Scene | None) -> tuple[np.ndarray, np.ndarray]:
         raise _mismatch(raster, scene)
     values = np.zeros((*scene.shape[:2], raster.cube.shape[2]), raster.cube.dtype)
     covered = np.zeros(scene.shape[:2], bool)
-    for tile in Window.whole(scene.shape).tiles(_TILE, _TILE):
-        rows, columns = _source_pixels(tile, scene.georeference, raster.georeference)
-        height, width = raster.cube.shape[:2]
+    ours, theirs = scene.georeference, raster.georeference
+    steps = np.linalg.solve(matrix(theirs), matrix(ours))
+    if same_crs(ours.crs, theirs.crs) and steps[0, 1] == steps[1, 0] == 0:
+        _take_lines(raster, steps, values, covered)
+    else:
+        _take_pixels(raster, ours, theirs, values, covered)
+    logger.info("Aligned %s to %s by georeference.", raster.path, scene.name)
+    return values, covered
+
+
+def _take_lines(raster: Raster, steps: np.ndarray, values: np.ndarray, covered: np.ndarray) -> None:
+    """Fill a grid that is parallel to the raster's, so that whole rows and columns correspond."""
+    pieces = []
+    for axis, (step, origin) in enumerate([steps[1, 1:], steps[0, ::2]]):
+        lines = np.floor((np.arange(covered.shape[axis]) + 0.5) * step + origin + _NUDGE)
+        inside = np.flatnonzero((lines >= 0) & (lines < raster.cube.shape[axis]))
+        if not len(inside):
+            return
+        parts = cut(slice(inside[0], inside[-1] + 1), max(1, int(_BOX_SIDE / max(abs(step), 1))))
+        pieces.append([(part, lines[part].astype(int)) for part in parts])
+    for (down, rows), (across, columns) in product(*pieces):
+        top, left = rows.min(), columns.min()
+        box = raster.cube[top : rows.max() + 1, left : columns.max() + 1]
+        values[down, across] = box[rows - top].take(columns - left, axis=1)
+        covered[down, across] = True if raster.mask is None else raster.mask[np.ix_(rows, columns)]
+
+
+def _take_pixels(
+    raster: Raster,
+    ours: Georeference,
+    theirs: Georeference,
+    values: np.ndarray,
+    covered: np.ndarray,
+) -> None:
+    """Fill a grid that is turned or in another CRS, pixel by pixel."""
+    height, width = raster.cube.shape[:2]
+    for tile in Window.whole(covered.shape).tiles(_TILE, _TILE):
+        rows, columns = _source_pixels(tile, ours, theirs)
         inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
         if inside.any():
             at = rows[inside].astype(int), columns[inside].astype(int)
             values[tile][inside] = gather(raster.cube, *at)
             covered[tile][inside] = True if raster.mask is None else raster.mask[at]
-    logger.info("Aligned %s to %s by georeference.", raster.path, scene.name)
-    return values, covered
-
-
-def matrix(georeference: Georeference) -> np.ndarray:
-    """The 3 x 3 matrix from column, row and 1 to x, y and 1."""
-    return np.array([*georeference.transform[:6], 0, 0, 1], float).reshape(3, 3)
-
-
-def same_crs(first: str | None, second: str | None) -> bool:
-    """Whether coordinates need no conversion. A missing CRS is taken to be the other one."""
-    if first is None or second is None or first == second:
-        return True
-    from rasterio.crs import CRS
-
-    return CRS.from_user_input(first) == CRS.from_user_input(second)
-
-
-def convert(points: np.ndarray, source: str | None, target: str | None) -> np.ndarray:
-    """``[2, points]`` x and y in another CRS, not finite where it does not reach."""
-    if same_crs(source, target):
-        return points
-    from rasterio.warp import transform
-
-    converted = np.full(points.shape, np.nan)
-    # One point beyond the projection's reach fails its whole batch, so such batches are halved.
-    batches, failures = [np.arange(points.shape[1])], 0
-    while batches:
-        batch = batches.pop()
-        try:
-            converted[:, batch] = transform(source, target, *points[:, batch])
-        except Exception as error:  # rasterio keeps the types of GDAL's errors private
-            if (failures := failures + 1) > _MAX_FAILURES:
-                raise InputError(
-                    f"Cannot convert coordinates between the labels' CRS and the scene's: {error}. "
-                    "Check that each file declares the CRS that it is really in."
-                ) from error
-            batches += np.array_split(batch, 2) if len(batch) > 1 else []
-    return converted
 
 
 def _same_grid(raster: Raster, scene: Scene) -> bool:
@@ -102,8 +103,7 @@ def _source_pixels(tile: Window, ours: Georeference, theirs: Georeference) -> np
         np.array([np.interp(side, at, hat) for hat in np.eye(len(at))])
         for side, at in zip(centres, knots)
     )
-    # On a grid twice as fine, centres fall on corners, where rounding error must not decide.
-    return np.floor(down.T @ places @ across + 1e-6)
+    return np.floor(down.T @ places @ across + _NUDGE)
 
 
 def _mismatch(raster: Raster, scene: Scene) -> InputError:

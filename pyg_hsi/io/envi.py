@@ -10,9 +10,10 @@ import numpy as np
 
 from pyg_hsi.data.cube import MAX_BANDS
 from pyg_hsi.errors import InputError
+from pyg_hsi.io.cubes import Oriented
 from pyg_hsi.io.envi_georeference import read_georeference
 from pyg_hsi.io.envi_header import Header, is_envi_header, read_header
-from pyg_hsi.io.raster import Legend, Oriented, Raster
+from pyg_hsi.io.raster import Legend, Raster
 from pyg_hsi.io.raw import RawArray
 from pyg_hsi.io.wavelengths import to_nanometres, wavelengths_in_names
 
@@ -84,7 +85,7 @@ def _layout(header: Header) -> tuple[RawArray, tuple[int, int, int]]:
     if axes is None:
         raise header.wrong("interleave", "bsq, bil or bip")
     for key in ("file compression", "major frame offsets", "minor frame offsets"):
-        if np.any(header.numbers(key)):
+        if key in header and np.any(header.numbers(key)):
             raise InputError(
                 f"{header.path} uses '{key}', which is not read. Convert the cube to plain ENVI "
                 "or GeoTIFF, for example with gdal_translate."
@@ -96,9 +97,8 @@ def _layout(header: Header) -> tuple[RawArray, tuple[int, int, int]]:
 
 def _find_data(header: Path, size: int | None) -> Path:
     """The header's partner: one with a usual name, or else the one that has the right size."""
-    stem = header.stem
-    usual = [header.with_name(stem + ending) for ending in ("", *DATA_ENDINGS)]
-    found = [path for path in usual if path.is_file()] or _namesakes(header)
+    usual = [str(header).removesuffix(header.suffix) + ending for ending in ("", *DATA_ENDINGS)]
+    found = list(map(Path, filter(os.path.isfile, usual))) or _namesakes(header)
     fitting = [path for path in found if size in (None, path.stat().st_size)]
     found = fitting or [path for path in found if path.suffix.lower() not in _COPIES]
     if len(found) > 1:
@@ -106,8 +106,8 @@ def _find_data(header: Path, size: int | None) -> Path:
         raise InputError(f"{header} could describe any of {names}. Give the data file instead.")
     if not found:
         raise InputError(
-            f"Found no data file for the header {header}. Tried {', '.join(map(str, usual))} and "
-            f"any other ending after {stem}. Put the data file beside the header."
+            f"Found no data file for the header {header}. Tried {', '.join(usual)} and "
+            f"any other ending after {header.stem}. Put the data file beside the header."
         )
     return found[0]
 

@@ -62,10 +62,10 @@ def is_envi_header(path: Path) -> bool:
 
 def read_header(path: Path) -> Header:
     """Parse a header file, saying what the file is if it is not one."""
-    start = _text(path, 1024)
-    if start.startswith(("#?RADIANCE", "#?RGBE")):
+    text = _text(path, MAX_HEADER_BYTES)
+    if text.startswith(("#?RADIANCE", "#?RGBE")):
         raise InputError(f"{path} is a Radiance HDR picture, not the header of an ENVI cube.")
-    if not _starts_envi(start):
+    if not _starts_envi(text):
         raise InputError(
             f"{path} is not an ENVI header, which is plain text that starts with "
             "the word ENVI. If it belongs to another format, give the data file instead."
@@ -75,7 +75,7 @@ def read_header(path: Path) -> Header:
             f"{path} has {size:,} bytes; the limit for a header is {MAX_HEADER_BYTES:,}. "
             "Remove the fields that are not needed."
         )
-    return parse_header(_text(path, MAX_HEADER_BYTES), path)
+    return parse_header(text, path)
 
 
 def parse_header(text: str, path: Path) -> Header:

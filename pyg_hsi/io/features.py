@@ -12,7 +12,9 @@ import numpy as np
 
 from pyg_hsi.data.classes import MAX_CODE, ClassTable
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.raster import reading, wkt
+from pyg_hsi.io.crs import wkt
+from pyg_hsi.io.geometry import Shapes
+from pyg_hsi.io.raster import reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +22,7 @@ class Features:
     """The features of one layer."""
 
     path: Path
-    parts: list[tuple[int, str, list[np.ndarray]]]
-    """Each point, line or polygon: its feature's number, its type, and its ``[n, 2]`` vertices."""
+    shapes: Shapes
     index: np.ndarray
     """Each feature's position in ``classes``, or -1."""
     classes: ClassTable
@@ -33,23 +34,21 @@ def read_features(
 ) -> Features:
     is_json = path.suffix.lower() in (".geojson", ".json")
     with reading(path, "GeoJSON" if is_json else "a vector file"):
-        geometries, columns, crs = _geojson(path) if is_json else _ogr(path, field, layer)
-        parts = [(n, *part) for n, geometry in enumerate(geometries) for part in _parts(geometry)]
-    if not parts:
+        shapes, columns, crs = _geojson(path) if is_json else _ogr(path, field, layer)
+    if not len(shapes.kinds):
         raise InputError(f"{path} holds no polygons or points. Check that the layer was saved.")
     if is_json and crs is None:
         # The standard says degrees, but people also write a scene's own coordinates.
-        in_degrees = all((np.abs(rings[0]) <= (360, 90)).all() for _, _, rings in parts)
-        crs = "EPSG:4326" if in_degrees else None
+        crs = "EPSG:4326" if (np.abs(shapes.vertices).max(1) <= (360, 90)).all() else None
     values = [_plain(value) for value in _column(path, columns, field)]
     index, classes = _classes(path, values, zero_is_class)
     try:
-        return Features(path, parts, index, classes, crs and wkt(crs))
+        return Features(path, shapes, index, classes, crs and wkt(crs))
     except ValueError as error:
         raise InputError(f"{path} names an unknown CRS, {crs!r}. Give an EPSG code.") from error
 
 
-def _geojson(path: Path) -> tuple[list[Any], dict[str, list[Any]], str | None]:
+def _geojson(path: Path) -> tuple[Shapes, dict[str, list[Any]], str | None]:
     content = json.loads(path.read_bytes())
     kind = content.get("type") if isinstance(content, dict) else None
     if kind not in ("Feature", "FeatureCollection"):
@@ -59,10 +58,10 @@ def _geojson(path: Path) -> tuple[list[Any], dict[str, list[Any]], str | None]:
     keys = dict.fromkeys(key for row in rows for key in row)
     columns = {key: [row.get(key) for row in rows] for key in keys}
     crs = (content["crs"]["properties"]["name"] or None) if content.get("crs") else None
-    return [feature.get("geometry") for feature in features], columns, crs
+    return Shapes.from_geojson(feature.get("geometry") for feature in features), columns, crs
 
 
-def _ogr(path: Path, field: str | None, layer: str | None) -> tuple[list[Any], dict, str | None]:
+def _ogr(path: Path, field: str | None, layer: str | None) -> tuple[Shapes, dict, str | None]:
     try:
         import pyogrio
         import shapely
@@ -82,33 +81,10 @@ def _ogr(path: Path, field: str | None, layer: str | None) -> tuple[list[Any], d
             f"{path} has the layers {', '.join(layers) or '(none)'}. Choose one with "
             "--field LAYER/FIELD."
         )
-    meta, _, shapes, fields = pyogrio.raw.read(source, found[0], force_2d=True)
-    geometries = [shape and shape.__geo_interface__ for shape in shapely.from_wkb(shapes, "fix")]
+    meta, _, geometries, fields = pyogrio.raw.read(source, found[0], force_2d=True)
+    columns = {prefix + key: values.tolist() for key, values in zip(meta["fields"], fields)}
     crs = meta["crs"] if meta["crs"] and "Undefined" not in meta["crs"][:30] else None
-    return (
-        geometries,
-        {prefix + key: value.tolist() for key, value in zip(meta["fields"], fields)},
-        crs,
-    )
-
-
-def _parts(geometry: Mapping[str, Any] | None) -> list[tuple[str, list[np.ndarray]]]:
-    if not geometry:
-        return []
-    if geometry["type"] == "GeometryCollection":
-        return [part for member in geometry["geometries"] for part in _parts(member)]
-    kind = geometry["type"].removeprefix("Multi")
-    members = geometry["coordinates"] if kind != geometry["type"] else [geometry["coordinates"]]
-    parts = []
-    for member in filter(None, members or []):
-        rings = {"Point": [[member]], "LineString": [member], "Polygon": member}[kind]
-        arrays = [
-            np.array([point[:2] for point in ring], float).reshape(len(ring), 2) for ring in rings
-        ]
-        least = {"Point": 1, "LineString": 2, "Polygon": 3}[kind]
-        if len(arrays[0]) >= least and all(np.isfinite(ring).all() for ring in arrays):
-            parts.append((kind, [ring for ring in arrays if len(ring) >= least]))
-    return parts
+    return Shapes.from_shapely(shapely.from_wkb(geometries, "fix")), columns, crs
 
 
 def _column(path: Path, columns: Mapping[str, list[Any]], field: str | None) -> list[Any]:

@@ -15,7 +15,8 @@ from rasterio.errors import NotGeoreferencedWarning
 
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.raster import Legend, Raster, bounded_chunks, check_pixels, reading
+from pyg_hsi.io.cubes import bounded_chunks
+from pyg_hsi.io.raster import Legend, Raster, check_pixels, reading
 from pyg_hsi.io.sidecar import TABLE_TAG, parse_table
 from pyg_hsi.io.wavelengths import to_nanometres, wavelengths_in_names
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from pyg_hsi.data.classes import MAX_CLASSES, ClassTable, Colour
 from pyg_hsi.data.labels import Labels
+from pyg_hsi.data.runs import Runs
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.align import align
@@ -56,7 +57,7 @@ def read_layer(raster: Raster, scene: Scene | None) -> Layer:
 
 def layer_labels(layers: Sequence[Layer], zero_is_class: bool) -> list[Labels]:
     """Labels for each layer. Whether classes go by code or by colour is decided for all at once."""
-    coloured = any(layer.is_rgb and (layer.values % _GREY).any() for layer in layers)
+    coloured = any(layer.is_rgb and (_distinct(layer.values) % _GREY).any() for layer in layers)
     if coloured or _palettes_differ(layers):
         return _by_colour(layers, zero_is_class)
     return [_by_code(layer, zero_is_class) for layer in layers]
@@ -84,7 +85,9 @@ def _by_code(layer: Layer, zero_is_class: bool) -> Labels:
 def _palettes_differ(layers: Sequence[Layer]) -> bool:
     """Whether one palette entry has two colours among the pictures, or one colour two entries."""
     pictures = [layer for layer in layers if layer.palette]
-    used = [{(n, one.palette.get(n)) for n in np.unique(one.values).tolist()} for one in pictures]
+    if len(pictures) < 2:
+        return False
+    used = [{(n, one.palette.get(n)) for n in _distinct(one.values).tolist()} for one in pictures]
     pairs = set().union(*used)
     codes, colours = {code for code, _ in pairs}, {colour for _, colour in pairs}
     one_palette = all(one.palette.get(n) == colour for one in pictures for n, colour in pairs)
@@ -98,12 +101,13 @@ def _by_colour(layers: Sequence[Layer], zero_is_class: bool) -> list[Labels]:
     names = {code: f"#{colour:06x}" for code, colour in zip(codes, kept)}
     colours = {code: (c >> 16, c >> 8 & 255, c & 255) for code, c in zip(codes, kept)}
     classes = ClassTable.from_codes(names, names, colours, numbered_here=True)
-    return [
-        Labels(
-            np.where(np.isin(one, kept), np.searchsorted(kept, one), -1).astype(np.int16), classes
-        )
-        for one in painted
-    ]
+    labels = []
+    for one in painted:
+        runs = Runs(one)
+        found = runs.of(one)
+        places = np.where(np.isin(found, kept), np.searchsorted(kept, found), -1)
+        labels.append(Labels(runs.paint(places.astype(np.int16)), classes))
+    return labels
 
 
 def _colours(layer: Layer, zero_is_class: bool) -> np.ndarray:
@@ -128,17 +132,19 @@ def _solid_colours(layers: Sequence[Layer], painted: list[np.ndarray]) -> set[in
     solid: set[int] = set()
     each = []
     for layer, one in zip(layers, painted):
-        colours, counts = np.unique(one[one >= 0], return_counts=True)
+        runs = Runs(one)
+        colours, places = np.unique(runs.of(one), return_inverse=True)
+        colours, counts = colours[colours >= 0], np.bincount(places, runs.lengths)[colours >= 0]
         if len(colours) > MAX_CLASSES:
             raise InputError(
                 f"{layer.raster.path} has {len(colours):,} colours; the limit for classes is "
                 f"{MAX_CLASSES:,}. Save masks as PNG, without smoothing."
             )
-        each.append(dict(zip(colours.tolist(), counts.tolist())))
+        each.append(dict(zip(colours.tolist(), counts.astype(int).tolist())))
         totals.update(each[-1])
         corner = one[1:, 1:]
         filled = (corner == one[:-1, 1:]) & (corner == one[1:, :-1]) & (corner == one[:-1, :-1])
-        solid.update(np.unique(corner[filled & (corner >= 0)]).tolist())
+        solid.update(_distinct(corner[filled & (corner >= 0)]).tolist())
     least = max((max(_STRAY_SHARE * totals[colour], 4) for colour in solid), default=0)
     kept = {colour for colour, count in totals.items() if colour in solid or count >= least}
     for layer, found in zip(layers, each):
@@ -146,6 +152,10 @@ def _solid_colours(layers: Sequence[Layer], painted: list[np.ndarray]) -> set[in
             shown = ", ".join(stray[:8]) + f" and {len(stray) - 8} more" * (len(stray) > 8)
             logger.warning("Left stray colours in %s unlabelled: %s.", layer.raster.path, shown)
     return kept
+
+
+def _distinct(image: np.ndarray) -> np.ndarray:
+    return np.unique(Runs(image).of(image))
 
 
 def _pack(rgb: np.ndarray) -> np.ndarray:

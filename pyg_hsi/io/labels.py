@@ -64,20 +64,22 @@ def read_label_files(
         )
     each = [found[number] for number in range(len(paths))]
     _check_names(paths, each)
-    return keep_valid(share_classes(each), scenes, str(paths[0]))
+    return _keep_valid(share_classes(each), scenes, str(paths[0]))
 
 
-def keep_valid(labels: list[Labels], scenes: Sequence[Scene | None], source: str) -> list[Labels]:
+def _keep_valid(labels: list[Labels], scenes: Sequence[Scene | None], source: str) -> list[Labels]:
     """Leave out labels on invalid pixels, refusing to lose a whole class or to end with nothing."""
-    given = np.sum([one.counts() for one in labels], axis=0)
     if len(labels) > 1:
         source = f"{source} and the other labels"
-    if not given.any():
+    if not any(one.labelled.any() for one in labels):
         place = f" within {scenes[0].name}" if scenes[0] else ""
         raise InputError(
             f"Found no labelled pixel in {source}{place}. Check that the labels cover the scene, "
             "and that their classes are numbered from 1."
         )
+    if all(scene is None or scene.valid.all() for scene in scenes):
+        return labels
+    given = np.sum([one.counts() for one in labels], axis=0)
     labels = [one.where(scene.valid) if scene else one for one, scene in zip(labels, scenes)]
     kept = np.sum([one.counts() for one in labels], axis=0)
     if lost := ", ".join(np.array(labels[0].classes.names)[(given > 0) & (kept == 0)]):

@@ -1,5 +1,6 @@
 """Classic NetCDF. GDAL would take the last two axes for rows and columns, whatever their names."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ class ClassicArray:
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
         spans = [range(size)[part] for part, size in zip(index, self.shape)]
         values = np.empty([len(span) for span in spans], self.dtype.newbyteorder("="))
-        step = max(1, _SLAB_BYTES // (int(np.prod(self.shape[1:])) * self.dtype.itemsize))
+        step = max(1, _SLAB_BYTES // (math.prod(self.shape[1:]) * self.dtype.itemsize))
         for at in range(0, len(values), step):
             slab = spans[0][at : at + step]
             part = (slice(slab.start, slab.stop, slab.step), *index[1:])
@@ -43,15 +44,11 @@ def open_netcdf3(path: Path, wanted: Wanted) -> Raster:
 
 def _describe(path: Path, name: str, stored: Any) -> Variable:
     dtype = stored.data.dtype
-    attributes = plain_attributes(stored._attributes)
-    # The format has no unsigned types, so this attribute stands in for them.
-    if attributes.get("_unsigned") == "true":
-        dtype = np.dtype(dtype.str.replace("i", "u"))
     return Variable(
         name,
         stored.shape,
         partial(ClassicArray, path.absolute(), name, stored.shape, dtype),
         dimensions=stored.dimensions,
-        attributes=attributes,
+        attributes=plain_attributes(stored._attributes),
         is_numeric=dtype.kind in "iuf",
     )

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from pyg_hsi.data.cube import Cube
-from pyg_hsi.io.raster import Raster, bounded_chunks
+from pyg_hsi.io.cubes import bounded_chunks
+from pyg_hsi.io.raster import Raster
 from pyg_hsi.io.variables import Variable
 from pyg_hsi.io.wavelengths import to_nanometres
 

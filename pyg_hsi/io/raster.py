@@ -1,6 +1,5 @@
 """What every reader returns: stored values by window, and what the file says about them."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,7 +14,6 @@ from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
 
 MAX_PIXELS = 10**9
-_CHUNK_VALUES = 2**25
 
 
 @dataclass(frozen=True)
@@ -60,59 +58,6 @@ class Wanted:
     band_axis: int | None = None
     grid: tuple[int, ...] | None = None
     """The height and width, where another file has already shown them."""
-
-
-class Oriented:
-    """An array with any order of axes, sliced as ``[rows, columns, bands]``.
-
-    ``axes`` are the array's axes for rows, columns and, if it has them, bands. Any other axis has
-    length 1.
-    """
-
-    def __init__(self, array: Any, axes: Sequence[int]) -> None:
-        self.array, self.axes = array, tuple(axes)
-        self.shape = (*(array.shape[axis] for axis in axes), 1)[:3]
-        self.dtype = array.dtype.newbyteorder("=")
-        self.chunks = None
-        if chunks := getattr(array, "chunks", None):
-            self.chunks = bounded_chunks(chunks[axes[0]], chunks[axes[1]], self.shape[2])
-        elif axes[1] < axes[0]:
-            self.chunks = bounded_chunks(self.shape[0], 1, self.shape[2])
-
-    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
-        index = [slice(None)] * len(self.array.shape)
-        index[self.axes[0]], index[self.axes[1]] = window
-        values = np.asarray(self.array[tuple(index)], self.dtype)
-        values = np.moveaxis(values, self.axes, range(len(self.axes)))
-        return values.reshape(*values.shape[:2], self.shape[2])
-
-
-def bounded_chunks(rows: int, columns: int, bands: int) -> tuple[int, int]:
-    """A file's block size, cut down where one block of every band would be too much to hold."""
-    pieces = math.ceil(rows * columns * bands / _CHUNK_VALUES)
-    return math.ceil(rows / max(pieces, 1)), columns
-
-
-def gather(cube: Cube, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """``[pixels, bands]`` at the given pixels, reading only boxes of bounded size around them."""
-    top, left = rows.min(), columns.min()
-    height, width = int(rows.max() - top) + 1, int(columns.max() - left) + 1
-    if height * width * cube.shape[2] <= _CHUNK_VALUES:
-        return cube[top : top + height, left : left + width][rows - top, columns - left]
-    first = rows < top + height // 2 if height > width else columns < left + width // 2
-    values = np.empty((len(rows), cube.shape[2]), cube.dtype)
-    for half in (first, ~first):
-        values[half] = gather(cube, rows[half], columns[half])
-    return values
-
-
-def wkt(crs: str) -> str:
-    """A coordinate system, given in any of the usual ways, as WKT."""
-    from rasterio import Env
-    from rasterio.crs import CRS
-
-    with Env():  # outside one, GDAL prints its errors
-        return CRS.from_string(crs).to_wkt()
 
 
 def check_pixels(path: Path, shape: Sequence[int]) -> None:

@@ -18,8 +18,8 @@ logger = logging.getLogger(__name__)
 def read_roi(path: Path, grid: tuple[int, ...] | None) -> Labels:
     """Regions become classes 1, 2, ... in the file's order; those of one name are one class."""
     with reading(path, "ENVI's ROI text"):
-        lines = [line.strip() for line in read_text(path).splitlines()]
-        comments = "\n".join(" ".join(line[1:].split()) for line in lines if line.startswith(";"))
+        text = read_text(path)
+        comments = "\n".join(" ".join(line.split()) for line in re.findall(r";([^\r\n]*)", text))
         size = re.search(r"(?im)^file dimensions? ?: ?(\d+) ?x ?(\d+)", comments)
         names, counts, colours = (
             re.findall(f"(?im)^roi {key} ?: ?(.*)", comments)
@@ -37,9 +37,11 @@ def read_roi(path: Path, grid: tuple[int, ...] | None) -> Labels:
                 f"The ROIs in {path} were drawn on an image of {describe_shape(shape)}, but the "
                 f"scene is {describe_shape(grid or ())}. Export them from this scene."
             )
-        rows, columns = _pixels(path, lines, comments, shape, sum(sizes))
+        if not any(sizes):
+            raise InputError(f"The ROIs in {path} hold no pixels. Draw and export them again.")
+        rows, columns = _pixels(path, text, comments, shape, sum(sizes))
         codes = {name: code for code, name in enumerate(dict.fromkeys(names), 1)}
-        palette = {codes[name]: _colour(text) for name, text in zip(names, colours)}
+        palette = {codes[name]: _colour(colour) for name, colour in zip(names, colours)}
     classes = ClassTable.from_codes(codes.values(), {c: n for n, c in codes.items()}, palette, True)
     places = np.repeat([codes[name] - 1 for name in names], sizes)
     index = np.full(shape, -1, np.int16)
@@ -48,16 +50,14 @@ def read_roi(path: Path, grid: tuple[int, ...] | None) -> Labels:
         index[rows[clash], columns[clash]] = -1
         count = len(set(zip(rows[clash], columns[clash])))
         logger.info("Left out %d pixels that are in two classes of %s.", count, path)
-    if len(lost := np.setdiff1d(places, index[rows, columns])):
-        raise InputError(
-            f"In {path}, every pixel of {classes.names[lost[0]]} is in another ROI too."
-        )
+        if len(lost := np.setdiff1d(places, index[rows, columns])):
+            raise InputError(
+                f"In {path}, every pixel of {classes.names[lost[0]]} is in another ROI too."
+            )
     return Labels(index, classes)
 
 
-def _pixels(
-    path: Path, lines: list[str], comments: str, shape: tuple[int, int], count: int
-) -> np.ndarray:
+def _pixels(path: Path, text: str, comments: str, shape: tuple[int, int], count: int) -> np.ndarray:
     """``[2, points]`` rows and columns from 0. The file counts from 1."""
     heading = re.search(r"(?im)^(id[ ,]+)?x[ ,]+y\b", comments)
     if not heading:
@@ -65,13 +65,15 @@ def _pixels(
             f"{path} has no X and Y columns. Export the ROIs with their pixel location."
         )
     first = 1 if heading[1] else 0
-    points = [line.replace(",", " ").split(None, 3) for line in lines if line and line[0] != ";"]
+    lines = text.replace(",", " ").splitlines()
+    points = np.loadtxt(lines, int, ";", usecols=(first + 1, first), ndmin=2)
     if len(points) != count:
         raise InputError(
             f"{path} lists {len(points)} points but announces {count}. Export it again."
         )
-    pixels = np.array([(int(p[first + 1]), int(p[first])) for p in points], int).reshape(-1, 2) - 1
-    if (outside := ((pixels < 0) | (pixels >= shape)).any(1)).any():
+    pixels = points - 1
+    if pixels.min() < 0 or any(side.max() >= size for side, size in zip(pixels.T, shape)):
+        outside = ((pixels < 0) | (pixels >= shape)).any(1)
         y, x = pixels[outside][0] + 1
         raise InputError(
             f"{path} has a point at X {x}, Y {y}, but X runs from 1 to {shape[1]} and Y from 1 to "

@@ -13,7 +13,9 @@ import numpy as np
 from pyg_hsi.data.cube import MAX_BANDS
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.raster import Oriented, Raster, Wanted, describe_shape, wkt
+from pyg_hsi.io.crs import wkt
+from pyg_hsi.io.cubes import Oriented
+from pyg_hsi.io.raster import Raster, Wanted, describe_shape
 from pyg_hsi.io.wavelengths import to_nanometres
 
 logger = logging.getLogger(__name__)
@@ -73,15 +75,22 @@ def open_variables(path: Path, variables: Sequence[Variable], wanted: Wanted) ->
     if _named(chosen, axes[0], _X_DIMENSION) and _named(chosen, axes[1], _Y_DIMENSION):
         axes[:2] = axes[1], axes[0]
     last = len(chosen.shape) - 1
-    cube = Oriented(chosen.open(), [last - axis for axis in axes] if chosen.is_reversed else axes)
-    facts = chosen.attributes
+    stored, facts = chosen.open(), chosen.attributes
+    dtype = stored.dtype
+    nodata = next((float(np.ravel(facts[key])[0]) for key in _NODATA if key in facts), None)
+    # Classic NetCDF has no unsigned types, so it writes such values and their nodata as signed.
+    if str(facts.get("_unsigned")).lower() == "true" and dtype.kind == "i":
+        dtype = np.dtype(f"u{dtype.itemsize}")
+        if nodata is not None and np.iinfo(stored.dtype).min <= nodata < 0:
+            nodata += 256**dtype.itemsize
+    cube = Oriented(stored, [last - axis for axis in axes] if chosen.is_reversed else axes, dtype)
     flags = (v for v in variables if v.leaf.lower() in ("good_wavelengths", "bbl") and v.is_numeric)
     good = next((v.values() for v in flags if math.prod(v.shape) == cube.shape[2]), True)
     return Raster(
         cube,
         (path,),
         wavelengths=spectra.get(cube.shape[2]),
-        nodata=next((float(np.ravel(facts[key])[0]) for key in _NODATA if key in facts), None),
+        nodata=nodata,
         bad_bands=np.flatnonzero(np.ravel(good) == 0).tolist(),
         scale=_scale(facts),
         offset=np.ravel(facts.get("add_offset", 0.0)).astype(float),

@@ -9,7 +9,7 @@ from rasterio.warp import transform_geom
 from pyg_hsi import InputError, Scene, read_labels, read_scene
 from pyg_hsi.api import read_labelled
 from pyg_hsi.data.scene import Georeference
-from tests.io.samples import CUBE, GRID, UTM, box, geojson, geotiff, point
+from tests.io.samples import CUBE, GRID, UTM, box, geojson, geotiff, place, point
 
 SCENE = Scene(CUBE, georeference=Georeference(tuple(GRID)[:6], UTM))
 SHAPES = [(box(0, 0, 3, 2), "Wheat"), (box(3, 0, 5, 2), "Wheat"), (point(6.5, 4.5), "Maïs")]
@@ -170,3 +170,25 @@ def test_boxes_label_the_pixels_that_only_their_class_covers(tmp_path_factory, b
     else:
         with pytest.raises(InputError, match=r"has no pixel|No feature"):
             read_labels(path, SCENE, field="crop")
+
+
+@pytest.mark.parametrize("ending", [".geojson", ".gpkg"])
+def test_collections_of_holed_polygons_lines_and_points(tmp_path, ending):
+    ring = box(0, 0, 3, 3)["coordinates"] + box(1, 1, 2, 2)["coordinates"]
+    members = [
+        {"type": "MultiPolygon", "coordinates": [box(5, 0, 6, 1)["coordinates"], ring]},
+        {"type": "LineString", "coordinates": [place(0.5, 4.5), place(2.5, 4.5)]},
+        {"type": "MultiPoint", "coordinates": [place(7.5, 0.5), place(7.5, 2.5)]},
+    ]
+    shapes = [({"type": "GeometryCollection", "geometries": members}, 4), (box(6, 5, 8, 6), 9)]
+    codes = np.ravel(read_labels(write(tmp_path / f"x{ending}", shapes), SCENE, field="crop"))
+    assert np.flatnonzero(codes == 4).tolist() == [0, 1, 2, 5, 7, 8, 10, 16, 17, 18, 23, 32, 33, 34]
+    assert np.flatnonzero(codes == 9).tolist() == [46, 47]
+
+
+def test_points_of_two_classes_in_one_pixel_are_left_out(tmp_path):
+    spots = [(1.2, 1.2, 1), (1.8, 1.7, 2), (1.5, 1.5, 1), (3.1, 0.9, 1), (3.9, 0.1, 1)]
+    spots += [(7.9, 5.9, 2), (-0.5, 2.5, 2), (8.1, 2.5, 2)]
+    shapes = [(point(column, row), code) for column, row, code in spots]
+    codes = np.ravel(read_labels(geojson(tmp_path / "x.geojson", shapes), SCENE, field="crop"))
+    assert {at: codes[at] for at in np.flatnonzero(codes)} == {3: 1, 47: 2}

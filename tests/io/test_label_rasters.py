@@ -7,7 +7,7 @@ from rasterio.warp import transform
 
 from pyg_hsi import InputError, read_labels, read_scene
 from pyg_hsi.api import read_labelled
-from pyg_hsi.io import raster
+from pyg_hsi.io import align, cubes
 from tests.io.samples import CODES, CUBE, GRID, UTM, envi, geotiff, listed, npy
 
 PLACES = np.array([0, 1, 2, 3], np.uint8)[np.arange(6)[:, None] // 3 * 2 + np.arange(8) // 4]
@@ -163,7 +163,8 @@ def test_black_can_be_a_class(tmp_path):
     ids=["wider", "same size but shifted", "finer", "coarser", "south up", "turned"],
 )
 def test_another_grid_is_aligned(tmp_path, scene, monkeypatch, stored, move, expected):
-    monkeypatch.setattr(raster, "_CHUNK_VALUES", 20)
+    monkeypatch.setattr(cubes, "_CHUNK_VALUES", 20)
+    monkeypatch.setattr(align, "_BOX_SIDE", 5)
     path = geotiff(tmp_path / "gt.tif", stored.astype(np.uint16), transform=GRID @ move)
     assert np.array_equal(read_labels(path, scene), expected)
 

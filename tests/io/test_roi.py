@@ -31,6 +31,7 @@ def test_regions_keep_their_order_names_and_colours(tmp_path, notes):
         ("     8    6", "     9    6", "X 9, Y 6"),
         ("     X    Y", "", "no X and Y"),
         ("ROI name", "name", "not ENVI's text export"),
+        ("npts: ", "npts: 0\n;", "hold no pixels"),
         ("     8    6", " eight", "Cannot read"),
     ],
 )

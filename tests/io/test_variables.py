@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import rasterio
 import scipy.io
+import scipy.sparse
 
 from pyg_hsi import InputError, read_labels, read_scene
 from pyg_hsi.api import read_labelled
@@ -182,3 +183,36 @@ def test_wavelengths_may_be_an_attribute_of_the_file(tmp_path):
         file.attrs["Wavelengths"] = WAVELENGTHS
     scene = read_scene(tmp_path / "x.h5")
     assert (scene.shape, scene.wavelengths.tolist()) == (CUBE.shape, WAVELENGTHS)
+
+
+@pytest.mark.parametrize("writer", [netcdf3, netcdf4])
+def test_unsigned_netcdf_values_keep_their_nodata(tmp_path, monkeypatch, writer):
+    monkeypatch.setitem(ATTRIBUTES, "_Unsigned", "true")
+    cube = CUBE.astype(np.uint16) * 500
+    cube[2, 3, 1] = 65535
+    writer(tmp_path / "x.nc", cube.view(np.int16), list(COORDINATES))
+    scene = read_scene(tmp_path / "x.nc")
+    assert np.argwhere(~scene.valid).tolist() == [[2, 3]]
+    assert np.array_equal(scene.read()[scene.valid], cube[scene.valid] * 0.5 + 1)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "f4", "f8"])
+@pytest.mark.parametrize("name", ["x", "four", "a_long_name"])
+def test_matlab_arrays_of_any_type_name_and_place(tmp_path, dtype, name):
+    before = {"text": "abc", "flag": np.uint8([[1]]), "z": np.ones(3) * 1j, "s": {"a": 1}}
+    scipy.io.savemat(tmp_path / "x.mat", before | {name: CUBE.astype(dtype), "gt": CODES})
+    scene = read_scene(tmp_path / "x.mat")
+    assert scene.cube.dtype == dtype
+    assert np.array_equal(scene.read(), CUBE)
+
+
+def test_a_complex_matlab_cube_is_refused(tmp_path):
+    scipy.io.savemat(tmp_path / "x.mat", {"x": CUBE * 1j})
+    with pytest.raises(InputError, match="complex128"):
+        read_scene(tmp_path / "x.mat")
+
+
+def test_a_sparse_matlab_mask(tmp_path):
+    scipy.io.savemat(tmp_path / "mask.mat", {"mask": scipy.sparse.csc_array(CODES > 0)})
+    scene = read_scene(npy(tmp_path / "x.npy"), mask=tmp_path / "mask.mat")
+    assert np.array_equal(scene.valid, CODES > 0)
