@@ -69,7 +69,8 @@ class Labels:
         return cls(runs.paint(index), classes)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(self.classes.to_codes(self.index), dtype)
+        runs = Runs(self.index)
+        return np.asarray(runs.paint(self.classes.to_codes(runs.of(self.index))), dtype)
 
     def __repr__(self) -> str:
         return f"Labels({self.counts().sum():,} pixels of {len(self.classes)} classes)"

@@ -172,9 +172,10 @@ class Scene:
 
     def read(self, window: tuple[slice, slice] | None = None) -> np.ndarray:
         """A window's good bands as float32 ``[rows, columns, bands]``, 0 at invalid pixels."""
-        window = window or Window.whole(self.shape)
+        whole = Window.whole(self.shape)
+        window = window or whole
         stored = self.cube[window]
-        if "_survey" not in vars(self) and _is_whole(window, self.shape):
+        if "_survey" not in vars(self) and window == whole:
             self._survey = self._survey_of(stored)  # which spares reading the file twice
         values = self._calibrate(stored)
         valid = self.valid[window]
@@ -247,10 +248,6 @@ def sample_spectra(scenes: Sequence[Scene], count: int, seed: int | None = 0) ->
     sizes = np.array([scene.valid.sum() for scene in scenes])
     shares = np.ceil(count * sizes / sizes.sum()).astype(int)
     return np.concatenate([s.spectra(*s.random_pixels(n, seed)) for s, n in zip(scenes, shares)])
-
-
-def _is_whole(window: tuple[slice, slice], shape: tuple[int, ...]) -> bool:
-    return all(range(size)[side] == range(size) for side, size in zip(window, shape))
 
 
 def _repair_wild_values(spectra: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:

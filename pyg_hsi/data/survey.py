@@ -73,7 +73,7 @@ class _Tally:
         if not self.varying.all():
             some = np.flatnonzero(occupied)[:: occupied.size // 64 + 1]
             self._widen(slice(None), _pick(values, missing, np.divmod(some, occupied.shape[1])))
-        if len(unsettled := np.flatnonzero(~self.varying)):
+        if len(unsettled := np.flatnonzero(~self.varying & (self.present > 0))):
             self._widen(unsettled, _pick(values, missing, (..., unsettled))[occupied])
 
     @property

@@ -69,11 +69,12 @@ def _take_pixels(
     """Fill a grid that is turned or in another CRS, pixel by pixel."""
     height, width = raster.cube.shape[:2]
     for tile in Window.whole(covered.shape).tiles(_TILE, _TILE):
-        rows, columns = _source_pixels(tile, ours, theirs)
+        rows, columns = _source_places(tile, ours, theirs)
         inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
         if inside.any():
             at = rows[inside].astype(int), columns[inside].astype(int)
-            values[tile][inside] = gather(raster.cube, *at)
+            for band, found in enumerate(gather(raster.cube, *at).T):
+                values[tile][..., band][inside] = found
             covered[tile][inside] = True if raster.mask is None else raster.mask[at]
 
 
@@ -88,8 +89,8 @@ def _same_grid(raster: Raster, scene: Scene) -> bool:
     return np.allclose(moved, corners, 0, 0.01) and same_crs(ours.crs, theirs.crs)
 
 
-def _source_pixels(tile: Window, ours: Georeference, theirs: Georeference) -> np.ndarray:
-    """``[2, rows, columns]``: the row and column of theirs under each of our pixels' centres."""
+def _source_places(tile: Window, ours: Georeference, theirs: Georeference) -> np.ndarray:
+    """``[2, rows, columns]``: where our pixels' centres lie among their rows and columns."""
     centres = [np.arange(side.start, side.stop) + 0.5 for side in tile]
     knots = [np.union1d(side[::_KNOT_SPACING], side[-1]) for side in centres]
     rows, columns = np.meshgrid(*knots, indexing="ij")
@@ -103,7 +104,7 @@ def _source_pixels(tile: Window, ours: Georeference, theirs: Georeference) -> np
         np.array([np.interp(side, at, hat) for hat in np.eye(len(at))])
         for side, at in zip(centres, knots)
     )
-    return np.floor(down.T @ places @ across + _NUDGE)
+    return down.T @ (places + _NUDGE) @ across
 
 
 def _mismatch(raster: Raster, scene: Scene) -> InputError:

@@ -12,6 +12,8 @@ from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import describe_shape
 
+_BLANK_VALUES = 2**18
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
@@ -36,9 +38,10 @@ class Canvas:
         self._file, self._output, self._start = file, output, file.tell()
         self.shape, self.dtype, self.nodata = shape, dtype.newbyteorder("<"), nodata
         # Filling it now finds a lack of space before the long work does.
-        blank = np.full(shape[1], nodata, self.dtype).tobytes()
+        size = shape[0] * shape[1]
+        blank = np.full(min(size, _BLANK_VALUES), nodata, self.dtype).data
         with writing(output):
-            file.writelines(blank for _ in range(shape[0]))
+            file.writelines(blank[: size - at] for at in range(0, size, _BLANK_VALUES))
             file.flush()
 
     def write(self, window: tuple[slice, slice], values: ArrayLike) -> None:

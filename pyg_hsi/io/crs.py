@@ -46,7 +46,7 @@ def convert(points: np.ndarray, source: str | None, target: str | None) -> np.nd
     while batches:
         batch = batches.pop()
         try:
-            converted[:, batch] = transform(source, target, *points[:, batch])
+            converted[:, batch] = transform(source, target, *points[:, batch].tolist())
         except Exception as error:  # rasterio keeps the types of GDAL's errors private
             if (failures := failures + 1) > _MAX_FAILURES:
                 raise InputError(

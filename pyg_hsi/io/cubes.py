@@ -47,7 +47,10 @@ def gather(cube: Cube, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     top, left = rows.min(), columns.min()
     height, width = int(rows.max() - top) + 1, int(columns.max() - left) + 1
     if height * width * cube.shape[2] <= _CHUNK_VALUES:
-        return cube[top : top + height, left : left + width][rows - top, columns - left]
+        box = cube[top : top + height, left : left + width]
+        if box.flags.c_contiguous:  # one index is several times faster than two
+            return box.reshape(height * width, -1).take((rows - top) * width + columns - left, 0)
+        return box[rows - top, columns - left]
     first = rows < top + height // 2 if height > width else columns < left + width // 2
     values = np.empty((len(rows), cube.shape[2]), cube.dtype)
     for half in (first, ~first):

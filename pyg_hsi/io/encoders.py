@@ -20,6 +20,8 @@ _ENVI_SYNTAX = str.maketrans(",{}", ";()")
 def write_geotiff(
     path: Path, canvas: Canvas, georeference: Georeference | None, classes: ClassTable | None
 ) -> None:
+    from rasterio.windows import Window
+
     from pyg_hsi.io.gdal import open_dataset, placement
 
     height, width = canvas.shape
@@ -32,11 +34,11 @@ def write_geotiff(
                 if classes.dtype.itemsize <= 2:
                     file.write_colormap(1, _palette(classes))
             for window, values in canvas.strips(_TILE):
-                file.write(values, 1, window=_ranges(window))
+                file.write(values, 1, window=Window.from_slices(*window))
         # GDAL does not report a write that fails as it closes the file.
-        with open_dataset(path, driver="GTiff") as file:
+        with open_dataset(path, driver="GTiff", georef_sources="NONE") as file:
             is_whole = all(
-                file.read(1, window=_ranges(window)).tobytes() == values.tobytes()
+                file.read(1, window=Window.from_slices(*window)).tobytes() == values.tobytes()
                 for window, values in canvas.strips(_TILE)
             )
     except OSError:
@@ -98,7 +100,3 @@ def _list(items: list[str]) -> str:
 def _palette(classes: ClassTable) -> dict[int, tuple[int, ...]]:
     colours = {code: (*colour, 255) for code, colour in zip(classes.codes, classes.colours)}
     return {**colours, classes.nodata: (0, 0, 0, 0)}
-
-
-def _ranges(window: tuple[slice, slice]) -> tuple[tuple[int, int], ...]:
-    return tuple((side.start, side.stop) for side in window)

@@ -53,8 +53,7 @@ def open_envi(header_path: Path, data: Path | None = None) -> Raster:
         return with_header(open_gdal(data or _find_data(header_path, None)), header)
     layout, axes = _layout(header)
     array = replace(layout, path=(data or _find_data(header_path, layout.end)).absolute())
-    array.check_size()
-    if spare := array.path.stat().st_size - array.end:
+    if spare := array.check_size():
         logger.warning("%s has %d bytes more than its header describes.", array.path, spare)
     raster = Raster(Oriented(array, axes), (array.path,), georeference=read_georeference(header))
     return with_header(raster, header)

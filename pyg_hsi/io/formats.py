@@ -80,6 +80,8 @@ def _open_other(path: Path, wanted: Wanted) -> Raster:
             f"header beside it; tried {tried}."
         ) from error
     # ENVI keeps the wavelengths of a TIFF in a header beside it.
-    if (found := find_header(path)) and "tiff" in read_header(found).get("file type", "").lower():
-        return with_header(raster, read_header(found))
+    if found := find_header(path):
+        header = read_header(found)
+        if "tiff" in header.get("file type", "").lower():
+            return with_header(raster, header)
     return raster

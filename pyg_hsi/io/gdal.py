@@ -64,6 +64,8 @@ class GdalCube:
         area = (rows.start, rows.stop), (columns.start, columns.stop)
         shape = (rows.stop - rows.start, columns.stop - columns.start, self.shape[2])
         options: dict[str, Any] = {"driver": self.driver, "is_direct": self._is_direct}
+        if self.driver == "GTiff":
+            options["georef_sources"] = "NONE"  # looking up the CRS is most of an opening's time
         if self._by_pixel:
             values = np.empty(shape, self.dtype).transpose(2, 0, 1)
             # A forked process inherits GDAL's pool without its threads, and would wait for ever.

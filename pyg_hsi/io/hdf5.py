@@ -1,7 +1,7 @@
 """HDF5, and the formats built on it: NetCDF-4 and MATLAB 7.3."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +27,15 @@ def open_hdf5(path: Path, wanted: Wanted) -> Raster:
         file.visit(names.append)
         # MATLAB keeps the contents of cell arrays under "#refs#".
         items = {"": file} | {name: file[name] for name in names if not name.startswith("#")}
-        attributes = {name: _attributes(item) for name, item in items.items()}
+        attributes = cache(lambda name: _attributes(items[name]))
         variables = [
-            _describe(path, name, item, attributes[name], attributes[name.rpartition("/")[0]])
+            _describe(path, name, item, attributes(name), attributes(name.rpartition("/")[0]))
             for name, item in items.items()
             if isinstance(item, h5py.Dataset)
-            and _BARE_DIMENSION not in str(attributes[name].get("name"))
+            and _BARE_DIMENSION not in str(attributes(name).get("name"))
         ]
         if is_emit(variables):
-            return open_emit(path, variables, attributes[""], wanted)
+            return open_emit(path, variables, attributes(""), wanted)
         if bands := gdal_bands(variables):
             return open_bands(path, bands)
         raster = open_variables(path, variables, wanted)

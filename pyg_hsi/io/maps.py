@@ -72,11 +72,10 @@ def write_map(
         nodata = classes.nodata if classes else 0
         labels = Labels.from_codes(class_map, zero_is_class=nodata != 0, nodata=nodata)
     classes = classes or labels.classes
-    for place, code, count in zip(
-        classes.find(labels.classes), labels.classes.codes, labels.counts()
-    ):
-        if place < 0 and count:
-            raise InputError(f"The map holds code {code}, which is not among the given classes.")
+    is_unknown = np.less(classes.find(labels.classes), 0)
+    if is_unknown.any() and len(used := np.flatnonzero(is_unknown & (labels.counts() > 0))):
+        code = labels.classes.codes[used[0]]
+        raise InputError(f"The map holds code {code}, which is not among the given classes.")
     shape, georeference = labels.shape, None
     if scene is not None:
         scene = as_scene(scene)

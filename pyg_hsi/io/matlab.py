@@ -53,12 +53,12 @@ def _load(file: BinaryIO, name: str) -> np.ndarray:
 
 def _load_array(file: BinaryIO, name: str, place: int, shape: tuple[int, ...]) -> np.ndarray:
     """NumPy reads a large uncompressed array five times faster than SciPy does."""
-    if (dtype := _seek_values(file, place)) is None:
+    if (dtype := _seek_values(file, place, math.prod(shape))) is None:
         return _load(file, name)
     return np.fromfile(file, dtype, math.prod(shape)).reshape(shape, order="F")
 
 
-def _seek_values(file: BinaryIO, place: int) -> np.dtype | None:
+def _seek_values(file: BinaryIO, place: int, count: int) -> np.dtype | None:
     """Go to the values of the file's array at ``place`` and give their type, if they lie bare."""
     file.seek(0)
     if (order := _BYTE_ORDERS.get(file.read(_HEADER_BYTES)[-4:])) is None:
@@ -78,5 +78,8 @@ def _seek_values(file: BinaryIO, place: int) -> np.dtype | None:
         kind, size = tag()
         if kind < 2**16:  # otherwise up to four bytes lie within the tag
             file.seek(size + -size % 8, 1)
-    code = _DATA_TYPES.get(tag()[0])
-    return np.dtype(order + code) if code else None
+    kind, size = tag()
+    if kind not in _DATA_TYPES:
+        return None
+    dtype = np.dtype(order + _DATA_TYPES[kind])
+    return dtype if size == count * dtype.itemsize else None

@@ -32,8 +32,8 @@ class RawArray:
         """The size that the file must have."""
         return self.offset + math.prod(self.shape) * self.dtype.itemsize
 
-    def check_size(self) -> None:
-        """Refuse a file that ends before the array does."""
+    def check_size(self) -> int:
+        """Refuse a file that ends before the array does, and count the bytes that follow it."""
         size = self.path.stat().st_size
         if size < self.end:
             raise InputError(
@@ -41,6 +41,7 @@ class RawArray:
                 f"({describe_shape(self.shape)} {self.dtype.name} values from byte {self.offset}). "
                 "The file is cut short or the header is wrong; copy both again."
             )
+        return size - self.end
 
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
         spans = [range(size)[part] for part, size in zip(index, self.shape, strict=True)]

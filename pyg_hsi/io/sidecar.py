@@ -59,8 +59,8 @@ def format_sidecar(classes: ClassTable | None, georeference: Georeference | None
 
 def with_sidecar(raster: Raster) -> Raster:
     """Add the class names, colours and nodata of a one-band raster's sidecar, if it has one."""
-    path = next(filter(Path.is_file, map(sidecar_of, raster.files[:2])), None)
-    if path is None or raster.cube.shape[2] > 1:
+    paths = filter(Path.is_file, map(sidecar_of, raster.files[:2]))
+    if raster.cube.shape[2] > 1 or (path := next(paths, None)) is None:
         return raster
     with reading(path, "GDAL's XML"):
         root = ElementTree.parse(path).getroot()

@@ -66,7 +66,7 @@ class Variable:
 
 def open_variables(path: Path, variables: Sequence[Variable], wanted: Wanted) -> Raster:
     """The raster that ``wanted`` picks from a file's arrays."""
-    chosen = choose(path, variables, wanted)
+    chosen = _choose(path, variables, wanted)
     axes = chosen.axes(3 if wanted.role == "cube" else 2)
     spectra = _wavelength_lists(chosen, variables)
     if len(axes) == 3:
@@ -98,7 +98,7 @@ def open_variables(path: Path, variables: Sequence[Variable], wanted: Wanted) ->
     )
 
 
-def choose(path: Path, variables: Sequence[Variable], wanted: Wanted) -> Variable:
+def _choose(path: Path, variables: Sequence[Variable], wanted: Wanted) -> Variable:
     """The array that the key names, or else the only one that could serve."""
     is_cube = wanted.role == "cube"
     rank, option = (3, "--key (key=)") if is_cube else (2, "--field (key=)")
