@@ -13,12 +13,12 @@ from pyg_hsi.data.scene import Scene, as_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Clusterer
 from pyg_hsi.estimators.descriptors import cluster_regions, fuse, pixel_graph, region_descriptors
+from pyg_hsi.estimators.device import seeded
 from pyg_hsi.estimators.kmeans import KMeansClusterer, count_distinct, varied_sample
 from pyg_hsi.estimators.qpso import qpso
 from pyg_hsi.estimators.sapc import SAPCClusterer
 from pyg_hsi.estimators.self_training import self_train
 from pyg_hsi.estimators.topology import AdjacencySearch, train_vgae
-from pyg_hsi.estimators.training import seeded
 from pyg_hsi.estimators.whole_scene import WholeSceneClusterer, share_superpixels, to_maps
 from pyg_hsi.nn.models.residual_gat import ResidualGAT
 from pyg_hsi.nn.models.superpixel_vgae import SuperpixelVGAE

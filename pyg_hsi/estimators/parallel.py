@@ -25,11 +25,12 @@ def process_group() -> Iterator[None]:
         return
     import torch
 
-    on_gpus = torch.cuda.is_available()
-    if on_gpus:
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if gpus:
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
+    # NCCL refuses two processes on one GPU.
+    backend = "cpu:gloo,cuda:nccl" if gpus >= int(os.getenv("LOCAL_WORLD_SIZE", "1")) else "gloo"
     # One rank may wait out another's whole training run. A dead one is noticed without a timeout.
-    backend = "cpu:gloo,cuda:nccl" if on_gpus else "gloo"
     torch.distributed.init_process_group(backend, timeout=timedelta(days=7))
     try:
         yield

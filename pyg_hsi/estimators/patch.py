@@ -21,17 +21,9 @@ from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Classifier
 from pyg_hsi.estimators.checkpoint import Checkpoint, identify, to_arrays, to_tensors
-from pyg_hsi.estimators.device import resolve_device
+from pyg_hsi.estimators.device import mixed_precision, resolve_device, seeded
 from pyg_hsi.estimators.parallel import ranks
-from pyg_hsi.estimators.training import (
-    Recipe,
-    Schedule,
-    Trainer,
-    epoch_samples,
-    logits_of,
-    mixed_precision,
-    seeded,
-)
+from pyg_hsi.estimators.training import Recipe, Schedule, Trainer, epoch_samples, logits_of
 from pyg_hsi.nn.models.patch_network import PatchNetwork
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
-from torch_geometric.utils import cumsum
+from torch_geometric.index import index2ptr
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.anchors import learn_anchors
@@ -107,7 +107,7 @@ def denoise(x: Tensor, superpixels: SceneGraph) -> None:
     source, target = grid_edges(superpixels.mask(), 12)
     region = superpixels.assignment.int()
     inside = (region.index_select(0, source) == region.index_select(0, target)).to(x.dtype)
-    starts = cumsum(target.bincount(minlength=len(x)))[:-1]
+    starts = index2ptr(target, len(x))[:-1]
     sizes = x.new_ones(len(x)).scatter_add_(0, target, inside).unsqueeze(1)
     for bands in x.split(_BANDS_AT_ONCE, dim=1):
         sums = embedding_bag(

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
+from torch_geometric.index import index2ptr
 from torch_geometric.utils import cumsum, scatter
 
 from pyg_hsi.progress import track
@@ -76,7 +77,7 @@ def tile_samples(graph: Data) -> Iterator[tuple[Tensor, Tensor]]:
     if count <= _PIXELS_PER_STEP:
         yield from repeat((everything, graph.edge_index))
     tiles = _tiles(graph)
-    starts = cumsum(target.bincount(minlength=count))
+    starts = index2ptr(target, count)
     place = torch.full_like(everything, -1)
     per_step = -(-_PIXELS_PER_STEP * len(tiles) // count)
     while True:

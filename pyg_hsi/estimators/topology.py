@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.func import functional_call
 
-from pyg_hsi.estimators.training import seeded
+from pyg_hsi.estimators.device import seeded
 from pyg_hsi.nn.models.superpixel_vgae import SuperpixelVGAE, balanced_error, edge_logits
 from pyg_hsi.progress import track
 from pyg_hsi.transforms.grid import edge_distances

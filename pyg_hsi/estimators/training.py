@@ -1,8 +1,7 @@
 """The training loop of the patch networks."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -18,6 +17,7 @@ from pyg_hsi.data.patch_grid import TURNS
 from pyg_hsi.data.patches import PatchDataset
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.checkpoint import Checkpoint
+from pyg_hsi.estimators.device import mixed_precision, seeded
 from pyg_hsi.estimators.parallel import ranks
 from pyg_hsi.estimators.replay import Replay
 from pyg_hsi.nn.models.patch_network import PatchNetwork
@@ -68,24 +68,6 @@ def logits_of(network: nn.Module, spectra: Tensor, index: Tensor) -> Tensor:
     if isinstance(network, PatchNetwork):
         return network(spectra, index)
     return network(as_batch(F.embedding(index, spectra), index.new_full((len(index),), -1)))
-
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda" if enabled else "cpu", torch.bfloat16, enabled)
-
-
-@contextmanager
-def seeded(device: torch.device, *keys: int) -> Iterator[None]:
-    """Seed torch's generators from ``keys`` inside the block, and restore them after it."""
-    seed = int(np.random.SeedSequence(keys).generate_state(1)[0])
-    gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus):
-        torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(seed)
-        yield
 
 
 class Objective(nn.Module):

@@ -6,9 +6,9 @@ import torch
 from torch.testing import assert_close
 
 import pyg_hsi
+from pyg_hsi.estimators.device import seeded
 from pyg_hsi.estimators.qpso import qpso
 from pyg_hsi.estimators.topology import AdjacencySearch, train_vgae
-from pyg_hsi.estimators.training import seeded
 from pyg_hsi.nn import SuperpixelVGAE
 from pyg_hsi.transforms import SLICGraph
 

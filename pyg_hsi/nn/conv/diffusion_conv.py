@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch_geometric.index import index2ptr
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import scatter
 
-from pyg_hsi.nn.conv.edges import may_skip_propagate, plain_edges
+from pyg_hsi.nn.conv.edges import may_skip_propagate, plain_edges, sorted_by_target
 
 _NEGLECTED = 3e-3
 
@@ -100,11 +101,8 @@ def _sparse_step(
     if len(loops):
         edge_index = torch.cat([edge_index, loops.expand(2, -1)], dim=1)
         weight = torch.cat([weight, weight.new_ones(len(loops))])
-    source, target = edge_index
-    if (target[1:] < target[:-1]).any():
-        target, order = target.sort(stable=True)
-        source, weight = source[order], weight[order]
-    starts = torch.bincount(target + 1, minlength=nodes + 1).cumsum(0, dtype=torch.int32)
+    source, target, weight = sorted_by_target(edge_index, (nodes, nodes), weight)
+    starts = index2ptr(target, nodes).int()
     with warnings.catch_warnings(action="ignore"):  # torch calls its CSR layout a beta
         matrix = torch.sparse_csr_tensor(
             starts, source.int(), weight, (nodes, nodes), check_invariants=False

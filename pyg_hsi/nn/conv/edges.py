@@ -48,6 +48,26 @@ def plain_edges(
     return edge_index.long(), edge_weight
 
 
+def sorted_by_target(
+    edge_index: Tensor, size: tuple[int, int], *values: Tensor
+) -> tuple[Tensor, ...]:
+    """The sources, the targets and each of the edges' ``values``, ready for a sparse product.
+
+    Such a product checks no bounds, so this refuses nodes outside ``size`` (sources, targets).
+    """
+    source, target = edge_index
+    if len(source):
+        low, high = torch.stack([torch.stack(end.aminmax()) for end in edge_index], dim=1).tolist()
+        if min(low) < 0 or high[0] >= size[0] or high[1] >= size[1]:
+            raise IndexError(
+                f"edge_index names a node outside {size[0]} sources, {size[1]} targets."
+            )
+    if not (target[1:] < target[:-1]).any():
+        return source, target, *values
+    target, order = target.sort(stable=True)
+    return source.index_select(0, order), target, *(one.index_select(0, order) for one in values)
+
+
 def is_blocks(adjacency: Tensor) -> bool:
     """Whether this is the dense weights of several graphs, ``[graphs, targets, sources]``."""
     dense = adjacency.layout == torch.strided

@@ -6,6 +6,9 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import embedding_bag, leaky_relu_
+from torch_geometric.index import index2ptr
+
+from pyg_hsi.nn.conv.edges import sorted_by_target
 
 NEGATIVE_SLOPE = 0.2
 
@@ -22,10 +25,7 @@ def fused_attention(
         score_dst: Each target's part, ``[heads, targets]``.
         edge_index: The edges, in any order. Sorting them by target saves a sort here.
     """
-    source, target = edge_index
-    if (target[1:] < target[:-1]).any():
-        target, order = target.sort(stable=True)
-        source = source.index_select(0, order)
+    source, target = sorted_by_target(edge_index, (len(x), score_dst.size(1)))
     dtype = torch.promote_types(x.dtype, torch.float32)  # half precision is too coarse for sums
     tensors = (tensor.to(dtype).contiguous() for tensor in (x, weight, score_src, score_dst))
     with torch.autocast(x.device.type, enabled=False):
@@ -35,12 +35,6 @@ def fused_attention(
 
 def _totals(values: Tensor, index: Tensor, size: int) -> Tensor:
     return values.new_zeros(size).scatter_add_(0, index, values)
-
-
-def _starts(index: Tensor, size: int) -> Tensor:
-    """Where each node's edges start, once the edges are sorted by ``index``."""
-    counts = _totals(index.new_ones(1).expand_as(index), index, size)
-    return counts.cumsum(0) - counts
 
 
 def _product(x: Tensor, columns: Tensor, starts: Tensor, values: Tensor) -> Tensor:
@@ -65,7 +59,7 @@ class _FusedAttention(torch.autograd.Function):
         target: Tensor,
     ) -> Tensor:
         size = score_dst.size(1)
-        starts = _starts(target, size)
+        starts = index2ptr(target, size)[:-1]
         out = x.new_zeros(size, x.size(1))
         kept = []
         for matrix, src, dst in zip(weight, score_src, score_dst):
@@ -90,8 +84,8 @@ class _FusedAttention(torch.autograd.Function):
         """
         x, weight, source, target, starts, *kept = ctx.saved_tensors
         grad = grad.contiguous()
-        order = source.int().argsort(stable=True)
-        back = (target.index_select(0, order), _starts(source, len(x)))
+        ordered, order = source.int().sort(stable=True)
+        back = (target.index_select(0, order), index2ptr(ordered, len(x))[:-1].long())
         grad_x, grad_weight, grad_src, grad_dst = torch.zeros_like(x), [], [], []
         with torch.autocast(x.device.type, enabled=False):
             for matrix, alpha, positive in zip(weight, kept[::2], kept[1::2]):

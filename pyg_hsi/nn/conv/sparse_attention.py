@@ -10,6 +10,8 @@ from torch import Tensor
 from torch_geometric.index import index2ptr
 from torch_geometric.utils import scatter
 
+from pyg_hsi.nn.conv.edges import sorted_by_target
+
 # torch calls its compressed rows "beta" once per process. Spend that warning here.
 with warnings.catch_warnings(action="ignore"):
     torch.eye(1).to_sparse_csr()
@@ -25,15 +27,7 @@ def sparse_attention(
 
     Shapes: ``[nodes, heads, d]`` in and out, and one finite ``bias`` per edge.
     """
-    source, target = edge_index
-    if (target[1:] < target[:-1]).any():
-        target, order = target.sort(stable=True)
-        source, bias = source[order], bias[order]
-    first, last = source.aminmax()
-    if min(first, target[0]) < 0 or last >= len(key) or target[-1] >= len(query):
-        raise IndexError(
-            f"edge_index names a node outside {len(key)} sources, {len(query)} targets."
-        )
+    source, target, bias = sorted_by_target(edge_index, (len(key), len(query)), bias)
     edges = _Edges(source, target, len(key), len(query), heads=query.size(1))
     return _Attention.apply(edges, query, key, value, bias)
 

@@ -155,6 +155,12 @@ class LayerContract:
         for tensor in (x, *layer.parameters()):
             assert tensor.grad is None or tensor.grad.isfinite().all()
 
+    @pytest.mark.parametrize("edge", [(NODES, 0), (0, NODES), (-1, 0)])
+    @torch.no_grad()
+    def test_an_edge_to_no_node_is_refused(self, layer, edge):
+        with pytest.raises((IndexError, RuntimeError)):
+            self.run(layer, self.graph()[0], torch.tensor(edge)[:, None])
+
     def test_zero_weights_stay_finite(self, layer):
         if not self.weighted:
             pytest.skip("the layer takes no weights")
