@@ -243,6 +243,20 @@ def as_scenes(scenes: Any) -> list[Scene]:
     return [as_scene(one) for one in (scenes if isinstance(scenes, list | tuple) else [scenes])]
 
 
+def blank_scene(shape: Sequence[int], **facts: Any) -> Scene:
+    """A scene that is only a grid of valid pixels, and takes no memory for values."""
+    return Scene(np.broadcast_to(np.uint8(1), (*shape[:2], 1)), **facts)
+
+
+def check_grid(what: str, shape: tuple[int, ...], scene: Scene) -> None:
+    """Refuse ``what``, a plural, unless it has the scene's height and width."""
+    if shape != scene.shape[:2]:
+        raise InputError(
+            f"The {what} are {' x '.join(map(str, shape))} but {scene.name} is "
+            f"{scene.height} x {scene.width}. Give them on the scene's grid."
+        )
+
+
 def sample_spectra(scenes: Sequence[Scene], count: int, seed: int | None = 0) -> np.ndarray:
     """About ``count`` spectra drawn evenly from all valid pixels of ``scenes``."""
     sizes = np.array([scene.valid.sum() for scene in scenes])

@@ -1,5 +1,6 @@
 """Rectangles of a scene, and ways to cover a scene with them."""
 
+import math
 from typing import NamedTuple
 
 
@@ -48,6 +49,11 @@ class Window(NamedTuple):
             for rows in cut(self.rows, height)
             for columns in cut(self.columns, width)
         ]
+
+    def equal_tiles(self, most: int) -> list["Window"]:
+        """The fewest tiles with sides up to ``most``, and no thin one that is mostly margin."""
+        height, width = (math.ceil(side / math.ceil(side / most)) for side in self.shape)
+        return self.tiles(height, width)
 
 
 def cut(side: slice, step: int) -> list[slice]:

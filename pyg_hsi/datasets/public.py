@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyg_hsi.data.labels import Labels, share_classes
-from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.scene import Scene, blank_scene
 from pyg_hsi.datasets.catalogue import DATASETS, DataFile
 from pyg_hsi.datasets.files import locate
 from pyg_hsi.errors import InputError
@@ -45,8 +45,7 @@ class PublicScene:
         paths = [self._locate(file) for file in dataset.labels]
         if scene is None and dataset.spectral_bands:
             raster = self.open(Wanted())  # its labels are on a finer grid than its cube
-            blank = np.broadcast_to(np.uint8(1), (*raster.cube.shape[:2], 1))
-            scene = Scene(blank, georeference=raster.georeference)
+            scene = blank_scene(raster.cube.shape, georeference=raster.georeference)
         # Each file is read alone, since classes go by their order and not by its spelling of them.
         codes = np.maximum.reduce([np.asarray(read_label_files([p], [scene])[0]) for p in paths])
         labels = Labels.from_codes(codes, zero_is_class=zero_is_class, names=names)

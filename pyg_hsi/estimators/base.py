@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pyg_hsi.data.classes import MAX_CLASSES, ClassTable
 from pyg_hsi.data.labels import Labels, as_labels, share_classes
-from pyg_hsi.data.scene import Scene, as_scene, as_scenes
+from pyg_hsi.data.scene import Scene, as_scene, as_scenes, check_grid
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.parallel import ranks, shared_map
@@ -96,7 +96,7 @@ class SceneEstimator(BaseEstimator):
         view = self.band_profile_.match(as_scene(scene), check_units)
         wanted = view.valid
         if where is not None:
-            _check_grid("pixels to predict", np.shape(where), view)
+            check_grid("pixels to predict", np.shape(where), view)
             wanted = wanted & np.asarray(where, bool)
 
         load_tile = self._loader(view)
@@ -243,7 +243,7 @@ class Classifier(SceneEstimator):
     def score(self, scene: Any, labels: Any) -> float:
         """Overall accuracy, from 0 to 1, on the valid labelled pixels."""
         scene, labels = as_scene(scene), as_labels(labels)
-        _check_grid("labels", labels.shape, scene)
+        check_grid("labels", labels.shape, scene)
         tested = labels.labelled & scene.valid
         truth = np.asarray(labels.with_classes(self.class_table_))
         return float(np.mean(self.predict(scene, where=tested)[tested] == truth[tested]))
@@ -284,7 +284,7 @@ def training_labels(scenes: list[Scene], labels: list[Any]) -> list[Labels]:
     """Put labels on one class table and on valid pixels, refusing those that cannot train."""
     each = share_classes(labels)
     for scene, one in zip(scenes, each):
-        _check_grid("labels", one.shape, scene)
+        check_grid("labels", one.shape, scene)
     given = np.sum([one.counts() for one in each], axis=0)
     each = [one.where(scene.valid) for scene, one in zip(scenes, each)]
     kept = np.sum([one.counts() for one in each], axis=0)
@@ -297,14 +297,6 @@ def training_labels(scenes: list[Scene], labels: list[Any]) -> list[Labels]:
     if kept.sum() < given.sum():
         logger.info("Left out %d labels on invalid pixels.", given.sum() - kept.sum())
     return each
-
-
-def _check_grid(what: str, shape: tuple[int, ...], scene: Scene) -> None:
-    if shape != scene.shape[:2]:
-        raise InputError(
-            f"The {what} are {' x '.join(map(str, shape))} but {scene.name} is "
-            f"{scene.height} x {scene.width}. Give them on the scene's grid."
-        )
 
 
 def _is_plain(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,12 +10,15 @@ from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
 
+from threadpoolctl import ThreadpoolController
+
 from pyg_hsi.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _alone = ContextVar("alone", default=False)
+_halved = threading.Lock()
 
 
 @contextmanager
@@ -86,10 +90,25 @@ class _Failure(NamedTuple):
 def _read_ahead(load: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     if not items:
         return
-    with ThreadPoolExecutor(1) as thread:
+    with _fewer_blas_threads(), ThreadPoolExecutor(1) as thread:
         ready = [load(items[0])]  # popped, so that nothing here keeps a finished tile alive
         for item in items[1:]:
             coming = thread.submit(load, item)
             yield ready.pop()
             ready.append(coming.result())
         yield ready.pop()
+
+
+@contextmanager
+def _fewer_blas_threads() -> Iterator[None]:
+    """Halve NumPy's threads, which spin after each product and would starve torch's of cores."""
+    if not _halved.acquire(blocking=False):  # only the first of several maps at once restores them
+        yield
+        return
+    try:
+        blas = ThreadpoolController().select(user_api="blas")
+        threads = min((pool["num_threads"] for pool in blas.info()), default=1)
+        with blas.limit(limits=max(1, threads // 2)):
+            yield
+    finally:
+        _halved.release()

@@ -205,10 +205,7 @@ class PatchClassifier(Classifier):
 
     def _tiles(self, scene: Scene) -> list[Window]:
         span = _CPU_TILE_SPAN if self._device.type == "cpu" else _GPU_TILE_SPAN
-        side = span // max(self.patch_size, 4)
-        # Equal tiles: a thin one at the edge would be mostly margin.
-        even = (math.ceil(length / math.ceil(length / side)) for length in scene.shape[:2])
-        return Window.whole(scene.shape).tiles(*even)
+        return Window.whole(scene.shape).equal_tiles(span // max(self.patch_size, 4))
 
     def _load_tile(self, scene: Scene, window: Window) -> _Tile:
         outer = window.grow(self.patch_size // 2, scene.shape)

@@ -12,7 +12,7 @@ from numpy.lib import format as npy_format
 
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.labels import Labels
-from pyg_hsi.data.scene import Georeference, Scene, as_scene
+from pyg_hsi.data.scene import Georeference, Scene, as_scene, blank_scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.atomic import replacing
@@ -100,9 +100,8 @@ def read_map(path: str | Path) -> tuple[Labels, Scene]:
     if legend.numbered_here and set(labels.classes.codes) <= set(legend.names):
         whole = ClassTable.from_codes(legend.names, legend.names, legend.colours)
         labels = replace(labels.with_classes(whole), classes=replace(whole, numbered_here=True))
-    blank = np.broadcast_to(np.uint8(1), (*labels.shape, 1))
-    return labels, Scene(
-        blank, georeference=raster.georeference, name=str(path), files=raster.files
+    return labels, blank_scene(
+        labels.shape, georeference=raster.georeference, name=str(path), files=raster.files
     )
 
 

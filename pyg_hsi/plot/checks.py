@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pyg_hsi.data.labels import Labels, as_labels
-from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.scene import Scene, check_grid
 from pyg_hsi.errors import InputError
 
 
@@ -19,9 +19,5 @@ def picture_format(path: str | Path) -> str:
 def labels_on(scene: Scene, labels: Any) -> Labels:
     """``Labels`` or codes as ``Labels``, if they are on the scene's grid."""
     labels = as_labels(labels)
-    if labels.shape != scene.shape[:2]:
-        raise InputError(
-            f"The labels are {labels.shape[0]} x {labels.shape[1]} but {scene.name} is "
-            f"{scene.height} x {scene.width}. Give them on the scene's grid."
-        )
+    check_grid("labels", labels.shape, scene)
     return labels

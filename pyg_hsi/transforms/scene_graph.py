@@ -52,7 +52,7 @@ def read_pixels(scene: Scene, device: str | torch.device = "cpu") -> SceneGraph:
     node = scene.valid.cumsum().reshape(scene.valid.shape) - 1
     x = np.empty((node[-1, -1] + 1, len(scene.good_bands) + 2), np.float32)
     for window in scene.windows():
-        valid = scene.valid[window]
+        valid = np.s_[:] if scene.valid[window].all() else scene.valid[window]
         x[node[window][valid], :-2] = scene.read(window)[valid]
     return _pixel_nodes(x, scene.valid).to(device)
 

@@ -11,6 +11,7 @@ from pyg_hsi.data.scene import Scene, as_scene, as_scenes
 from pyg_hsi.data.windows import Window
 
 _SAMPLE_PIXELS = 30_000
+_BLOCK_VALUES, _LEAST_BLOCK = 2**17, 512  # summed at a time, in the cache
 _TAIL_SHARE = 0.02
 
 
@@ -71,9 +72,15 @@ class SpectralStatistics:
         if typical.any() and not typical.all():
             spectra, neighbours = spectra[typical], neighbours[typical]
         mean = spectra.mean(0, dtype=np.float64)
-        centred, steps = spectra - mean, (spectra - neighbours).astype(np.float64)
-        pairs = max(steps.any(1).sum(), 1)
-        return cls(mean, centred.T @ centred / len(centred), steps.T @ steps / (2 * pairs))
+        scatter, noise = np.zeros((2, len(mean), len(mean)))
+        pairs, size = 0, max(_LEAST_BLOCK, _BLOCK_VALUES // len(mean))
+        for start in range(0, len(spectra), size):
+            here, there = spectra[start : start + size], neighbours[start : start + size]
+            centred, steps = here - mean, (here - there).astype(np.float64)
+            scatter += centred.T @ centred
+            noise += steps.T @ steps
+            pairs += int((here != there).any(1).sum())
+        return cls(mean, scatter / len(spectra), noise / (2 * max(pairs, 1)))
 
     def standardise(self) -> Projection:
         """Give every band mean 0 and variance 1."""

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from pyg_hsi.data.scene import Georeference, Scene
+from pyg_hsi.data.scene import Georeference, Scene, blank_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.parallel import ranks, shared_map
 from pyg_hsi.workflows.info import scene_facts
@@ -29,8 +27,8 @@ class Stream(NamedTuple):
     @property
     def grid(self) -> Scene:
         """The scene's size and place, without its values."""
-        blank = np.broadcast_to(np.uint8(1), (self.facts["height"], self.facts["width"], 1))
-        return Scene(blank, georeference=self.georeference)
+        shape = self.facts["height"], self.facts["width"]
+        return blank_scene(shape, georeference=self.georeference)
 
 
 def predict_scenes(

@@ -64,10 +64,7 @@ class FeatureSpace:
         # Components that hold only rounding error must not be blown up to the size of the others.
         floor = np.repeat([1e-6 * variance[0] or 1.0, 1e-2], len(variance) // 2)
         spread = np.sqrt(np.maximum(variance, floor)).astype(np.float32)
-        here, there = (
-            _edge_metrics(*_noise_fractions(torch.from_numpy(projection(side)), spread))
-            for side in pairs
-        )
+        here, there = (_edge_metrics(torch.from_numpy(projection(side)), spread) for side in pairs)
         steps = [(a - b).square().sum(1) for a, b in zip(here, there)]
         medians = [float(step[step > 0].median()) if step.any() else 1.0 for step in steps]
         origin = parts[0](np.zeros_like(projection.mean))
@@ -107,8 +104,7 @@ def tiles(scene: Scene) -> list[Window]:
     """Equal tiles, as few as keep each within the size that bounds memory."""
     if scene.height * scene.width <= _TILE**2:
         return [Window.whole(scene.shape)]
-    height, width = (-(-side // -(-side // _TILE)) for side in scene.shape[:2])
-    return Window.whole(scene.shape).tiles(height, width)
+    return Window.whole(scene.shape).equal_tiles(_TILE)
 
 
 class TileFeatures:
@@ -153,7 +149,7 @@ class TileFeatures:
     @cached_property
     def _graph(self) -> tuple[Tensor, Tensor]:
         edge_index = grid_edges(self.valid, neighbors=4)
-        metrics = _edge_metrics(*_noise_fractions(self.values, self.space.spread))
+        metrics = _edge_metrics(self.values, self.space.spread)
         scaled = [x * float(k) ** 0.5 for x, k in zip(metrics, _SHARPNESS / self.space.steps)]
         distance = edge_distances(torch.cat(scaled, dim=1), edge_index)
         return edge_index, distance.clamp_max_(-np.log(_WEAKEST_EDGE)).neg_().exp_()
@@ -164,8 +160,7 @@ class TileFeatures:
 
     @cached_property
     def _middle(self) -> Tensor:
-        _, white = _noise_fractions(self.values, self.space.spread)
-        return _diffusion(32)(_direction(white), *self._graph)
+        return _diffusion(32)(_direction(_white(self.values, self.space.spread)), *self._graph)
 
     @cached_property
     def _far(self) -> Tensor:
@@ -211,15 +206,16 @@ class TileFeatures:
         return self._place[:, _FINGERPRINT:]
 
 
-def _noise_fractions(values: Tensor, spread: np.ndarray) -> tuple[Tensor, Tensor]:
-    """The MNF components in units of their noise, and in units of their spread."""
-    half = len(spread) // 2
-    return values[:, half:], values[:, half:] / values.new_tensor(spread[half:])
+def _white(values: Tensor, spread: np.ndarray, count: int = _COMPONENTS) -> Tensor:
+    """The leading MNF components, in units of their spread."""
+    chosen = slice(len(spread) // 2, len(spread) // 2 + count)
+    return values[:, chosen] / values.new_tensor(spread[chosen])
 
 
-def _edge_metrics(denoised: Tensor, white: Tensor) -> tuple[Tensor, Tensor]:
+def _edge_metrics(values: Tensor, spread: np.ndarray) -> tuple[Tensor, Tensor]:
     """One metric sees strong boundaries; the other, faint changes in the spectrum's shape."""
-    return denoised[:, :_STRONG_COMPONENTS], _direction(white[:, :_ANGLE_COMPONENTS])
+    strong = values[:, len(spread) // 2 :][:, :_STRONG_COMPONENTS]
+    return strong, _direction(_white(values, spread, _ANGLE_COMPONENTS))
 
 
 def _direction(white: Tensor) -> Tensor:

@@ -3,6 +3,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -52,10 +53,9 @@ class DiffusionConv(MessagePassing):
         stranded = degree == 0
         weight = weight / degree.masked_fill(stranded, 1).index_select(0, edge_index[1])
 
-        tracked = torch.is_grad_enabled() and (x.requires_grad or weight.requires_grad)
-        if may_skip_propagate(self) and not tracked and x.element_size() >= 4:
-            with torch.autocast(x.device.type, enabled=False):
-                return self._power(x, _sparse_step(edge_index, weight, stranded))
+        learned = torch.is_grad_enabled() and weight.requires_grad
+        if may_skip_propagate(self) and not learned and x.element_size() >= 4:
+            return _SparseWalk.apply(x, edge_index, weight, stranded, self)
 
         def step(base: Tensor, x: Tensor, beta: float, alpha: float) -> Tensor:
             # propagate_type: (x: Tensor, weight: Tensor)
@@ -82,6 +82,35 @@ class DiffusionConv(MessagePassing):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.steps}{', chebyshev=True' * bool(self.series)})"
+
+
+class _SparseWalk(torch.autograd.Function):
+    """The whole walk, which is linear in ``x``: its gradient is a walk on the reversed edges."""
+
+    @staticmethod
+    def forward(
+        x: Tensor, edge_index: Tensor, weight: Tensor, stranded: Tensor, conv: DiffusionConv
+    ) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            return conv._power(x.contiguous(), _sparse_step(edge_index, weight, stranded))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs[1:-1])
+        ctx.conv = inputs[-1]
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        edge_index, *rest = ctx.saved_tensors
+        return _SparseWalk.apply(grad, edge_index.flip(0), *rest, ctx.conv), None, None, None, None
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple[int | None, ...], *inputs: Any) -> tuple[Tensor, int]:
+        members = (
+            [one if axis is None else one.select(axis, n) for one, axis in zip(inputs, axes)]
+            for n in range(info.batch_size)
+        )
+        return torch.stack([_SparseWalk.apply(*member) for member in members]), 0
 
 
 def _chebyshev_series(steps: int) -> list[float]:

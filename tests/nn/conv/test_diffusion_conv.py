@@ -47,3 +47,15 @@ def test_the_series_keeps_its_error_bound(steps, tracked):
     root = torch.zeros(144).index_add(0, edge_index[1], weight).sqrt()[:, None]
     error = DiffusionConv(steps, chebyshev=True)(x, edge_index, weight) - exact
     assert (root * error).norm() <= 0.006 * (root * x).norm()
+
+
+def test_torchs_function_transforms_find_the_walks_matrix():
+    x, edge_index, weight = random_graph(1, edges=9)
+    conv = DiffusionConv(3)
+    matrix = conv(torch.eye(len(x)), edge_index, weight)
+    jacobian = torch.func.jacrev(lambda x: conv(x, edge_index, weight))(x)
+    assert_close(jacobian.squeeze(), matrix)
+    (slope,) = torch.autograd.grad(
+        conv(x.requires_grad_(), edge_index, weight).square().sum() / 2, x, create_graph=True
+    )
+    assert_close(torch.autograd.grad(slope[0], x)[0][:, 0], (matrix.T @ matrix)[0])
