@@ -12,17 +12,12 @@ import scenes
 from io_speed import TILED, write_envi, write_geotiff
 from measure import command
 
-import pyg_hsi
-
 WRITERS = {
     "envi": lambda folder, cube: write_envi(folder, cube, "bil"),
     "geotiff": lambda folder, cube: write_geotiff(folder, cube, **TILED, BIGTIFF="YES"),
 }
-JOBS = {
-    "classify": "classify {} --labels train.npy --confidence confidence.tif",
-    "cluster": "cluster {} -k 16",
-    "svm": "classify {} --labels train.npy --model svm",
-}
+CLASSIFY = "classify {} --labels labels.npy --split random:30 --confidence sure.tif --plot map.png"
+JOBS = {"classify": CLASSIFY, "cluster": "cluster {} -k 16", "svm": f"{CLASSIFY} --model svm"}
 
 
 def main() -> None:
@@ -37,7 +32,7 @@ def main() -> None:
             folder = Path(name)
             cube = np.memmap(folder / "source", np.int16, "w+", shape=(side, side, 200))
             codes = scenes.enlarge(side, side, out=cube)[1]
-            np.save(folder / "train.npy", np.asarray(pyg_hsi.split(codes, "random:30")[0]))
+            np.save(folder / "labels.npy", codes)
             for form in args.formats:
                 path = WRITERS[form](folder, cube)
                 for job in (job for job in args.jobs if job != "svm" or side < 2000):
