@@ -7,7 +7,8 @@
 "Scene" also drops dead bands, masks pixels and converts to float32, beside the library's call
 "checked" by NumPy that does the same. Labels are read as far as each pixel's place in a class
 table. Only our maps are checked against their classes, carry the names, and appear whole or not at
-all. Files come from the page cache, and each figure is the best of several runs.
+all; they are deflated at level 3, and the libraries' at their default of 6.
+Files come from the page cache, and each figure is the best of several runs.
 """
 
 import argparse

@@ -14,6 +14,7 @@ from pyg_hsi.io.envi_georeference import georeference_lines
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, TABLE_TAG, format_table
 
 _TILE = 256
+_DEFLATE_LEVEL = 3  # on a noisy map, a third of the usual level's time for a fifth more bytes
 _ENVI_SYNTAX = str.maketrans(",{}", ";()")
 
 
@@ -26,7 +27,8 @@ def write_geotiff(
 
     height, width = canvas.shape
     options: dict[str, Any] = {"tiled": True, "compress": "deflate", "bigtiff": "if_safer"}
-    options |= {"dtype": canvas.dtype.name, "nodata": canvas.nodata} | placement(georeference)
+    options |= {"dtype": canvas.dtype.name, "nodata": canvas.nodata, "zlevel": _DEFLATE_LEVEL}
+    options |= placement(georeference)
     try:
         with open_dataset(path, "w", "GTiff", width, height, 1, **options) as file:
             if classes is not None:
@@ -59,7 +61,7 @@ def write_png(path: Path, canvas: Canvas, classes: ClassTable | None) -> None:
         colours = _palette(classes)
         picture.putpalette([level for n in range(256) for level in colours.get(n, (0, 0, 0))[:3]])
         options["transparency"] = classes.nodata
-    picture.save(path, "PNG", **options)
+    picture.save(path, "PNG", compress_level=_DEFLATE_LEVEL, **options)
 
 
 def envi_header(
