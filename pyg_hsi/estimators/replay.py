@@ -10,24 +10,22 @@ class Replay:
     """A step on a GPU that runs once as it is, and from then on as a recorded CUDA graph.
 
     A small batch takes the host far longer to launch than the GPU to compute. Only kernels are
-    recorded, so ``step(spectra, index, y)`` must not look at any tensor's values on the host. It
-    gets spare rows of ``spectra``, which keep all shapes the same.
+    recorded, so ``step`` must not look at any tensor's values on the host, and all calls must have
+    the same shapes.
     """
 
-    def __init__(self, step: Callable[[Tensor, Tensor, Tensor], Tensor]) -> None:
+    def __init__(self, step: Callable[..., Tensor]) -> None:
         self.step = step
         self.inputs: list[Tensor] = []
         self.graph: torch.cuda.CUDAGraph | None = None
 
-    def __call__(self, spectra: Tensor, index: Tensor, y: Tensor) -> Tensor:
+    def __call__(self, *inputs: Tensor) -> Tensor:
         """The step's result, which the next call overwrites."""
         first = not self.inputs
-        if first:
-            room = spectra.new_zeros(index.numel(), spectra.size(1))
-            self.inputs = [room, torch.empty_like(index), torch.empty_like(y)]
-        for held, new in zip(self.inputs, (spectra, index, y)):
-            held[: len(new)] = new
-        with torch.cuda.device(spectra.device):
+        self.inputs = self.inputs or [torch.empty_like(one) for one in inputs]
+        for held, new in zip(self.inputs, inputs):
+            held.copy_(new)
+        with torch.cuda.device(inputs[0].device):
             if first:
                 return self._warm_up()
             if self.graph is None:

@@ -110,7 +110,9 @@ class Trainer:
             objective = DistributedDataParallel(objective, find_unused_parameters=unknown)
         self.objective = torch.compile(objective) if recipe.compile else objective
         self._gradients: Callable[[Tensor, Tensor, Tensor], Tensor] = self._find_gradients
-        if replayable and self.device.type == "cuda" and self.size == 1:
+        replayed = replayable and self.device.type == "cuda" and self.size == 1
+        self._fixed_shapes = replayed or recipe.compile
+        if replayed:
             self._gradients = Replay(self._find_gradients)
 
     def run(self, checkpoint: Checkpoint | None = None) -> None:
@@ -136,9 +138,11 @@ class Trainer:
     def backward(self, step: int) -> Tensor:
         """Find the gradients for this step's batch, and return this rank's share of its loss."""
         samples, turns = (part[self.rank :: self.size] for part in self._batch(step))
-        batch = self.dataset.cut(samples, turns if self.recipe.augment else None)
+        spectra, index, y = self.dataset.cut(samples, turns if self.recipe.augment else None)
+        if self._fixed_shapes:  # however many pixels the patches share
+            spectra = F.pad(spectra, (0, 0, 0, index.numel() - len(spectra)))
         with seeded(self.device, self.recipe.seed, step, self.rank):
-            return self._gradients(*batch)
+            return self._gradients(spectra, index, y)
 
     def _find_gradients(self, spectra: Tensor, index: Tensor, y: Tensor) -> Tensor:
         self.optimizer.zero_grad()

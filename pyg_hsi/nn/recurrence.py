@@ -14,6 +14,7 @@ _STEPS_IN_CACHE = 8
 _NEGLIGIBLE = 1e-22
 
 
+@torch.compiler.disable
 def last_state(gru: nn.GRU, segments: Sequence[Segment]) -> Tensor:
     """The state of a one-layer, batch-first ``gru`` after it has read the segments in turn.
 
@@ -21,7 +22,7 @@ def last_state(gru: nn.GRU, segments: Sequence[Segment]) -> Tensor:
     weights, and the steps run in buffers that stay in the cache.
     """
     inputs = segments[0][0]
-    if not inputs.is_cpu or torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling():
+    if not inputs.is_cpu or torch.is_autocast_enabled("cpu"):
         return gru(torch.cat([F.linear(*segment) for segment in segments], dim=1))[1][0]
 
     input_weight, state_weight, input_bias, state_bias = gru.parameters()

@@ -11,7 +11,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from pyg_hsi import PatchClassifier
+from pyg_hsi import GraphMambaClassifier, PatchClassifier
 from pyg_hsi.data import PatchDataset
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators import checkpoint
@@ -128,18 +128,27 @@ def test_the_step_schedule_is_torchs_steplr():
         schedule.step()
 
 
-def test_compiled_training_gives_the_same_model(fields, monkeypatch):
-    compiled = []
+@pytest.mark.parametrize(
+    "make",
+    [
+        users_model,
+        small_dapgnet,
+        functools.partial(GraphMambaClassifier, patch_size=3, device="cpu"),
+    ],
+)
+def test_training_compiles_at_its_first_step_to_the_same_model(make, fields, steps, monkeypatch):
+    compiled_at = set()
 
     def backend(graph, _):
-        compiled.append(graph)
+        compiled_at.add(steps[-1])
         return graph.forward
 
+    torch.compiler.reset()
     monkeypatch.setattr(torch, "compile", functools.partial(torch.compile, backend=backend))
-    data = fields[0], thinned(fields[1])
-    plain, found = (users_model(compile=flag).fit(*data).network_ for flag in (False, True))
-    assert compiled
-    assert_close(found.state_dict(), plain.state_dict())
+    data = fields[0], thinned(fields[1], 2)
+    plain, found = (make(epochs=1, compile=flag).fit(*data) for flag in (False, True))
+    assert compiled_at == {0}
+    assert_close(found.network_.state_dict(), plain.network_.state_dict())
 
 
 def test_two_ranks_find_one_processs_gradients_and_end_with_one_model(fields, tmp_path):

@@ -130,8 +130,9 @@ class DAPGNet(PatchNetwork):
 
     def _diffuse(self, features: Rows, start: Rows, prior: Rows | None, pos: Tensor) -> Tensor:
         walk = self._connect(features, prior, pos)
-        # A GPU is quicker with whole blocks, whose shapes are known before their values.
-        edge_index, edge_weight = block_edges(walk) if pos.is_cpu else (walk, None)
+        # A GPU and a compiler prefer whole blocks, whose shapes are known before their values.
+        sparse = pos.is_cpu and not torch.compiler.is_compiling()
+        edge_index, edge_weight = block_edges(walk) if sparse else (walk, None)
         states: list[Tensor] = []
         for conv in self.convs:
             states.append(conv(states[-1] if states else start, edge_index, prior, edge_weight))
