@@ -6,6 +6,9 @@ from torch.utils.checkpoint import checkpoint
 
 # Values of a spectrum convolved at a time on a CPU; their responses then stay in its cache.
 _CPU_CHUNK = 2**15
+# The responses take 72 times the memory of the spectra. Past 300 MB of them, the backward pass
+# computes them again.
+_STORED_CHUNKS = 32
 
 
 class SpectralPriorEncoder(nn.Module):
@@ -41,10 +44,9 @@ class SpectralPriorEncoder(nn.Module):
         if not x.is_cpu or torch.compiler.is_compiling():
             pooled = self._pool(x)
         else:
-            # The responses take 72 times the memory of x: computing them again in the backward
-            # pass costs less than storing them.
             chunks = x.split(max(1, _CPU_CHUNK // x.size(1)))
-            pooled = torch.cat([self._pool_without_storing(chunk) for chunk in chunks])
+            stored = map(self._pool, chunks[:_STORED_CHUNKS])
+            pooled = torch.cat([*stored, *map(self._pool_without_storing, chunks[_STORED_CHUNKS:])])
         weighted = pooled * self.attention(pooled).sigmoid()
         return self.lin_weighted(weighted) + self.lin_direct(pooled)
 

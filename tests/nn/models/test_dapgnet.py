@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from torch_geometric.data import Batch, Data
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.nn import DAPGNet
+from pyg_hsi.nn import DAPGNet, prior
 from pyg_hsi.nn.models import dapgnet
 from pyg_hsi.nn.shared_rows import SharedRows
 from tests.nn.models.helpers import (
@@ -131,6 +131,8 @@ def dense(network, patches, y):
 @pytest.mark.parametrize("options", [*ABLATIONS, {"components": 5}], ids=str)
 def test_training_equals_the_dense_equations(options, message_passing, monkeypatch):
     monkeypatch.setattr(dapgnet, "_CPU_CHUNK", 3 * 16)
+    monkeypatch.setattr(prior, "_CPU_CHUNK", 10 * BANDS)
+    monkeypatch.setattr(prior, "_STORED_CHUNKS", 1)
     network = make(**options)
     if network.graph is not None:
         network.graph.screens.requires_grad_(False)  # which turns the straight-through gradient off
