@@ -55,7 +55,7 @@ class Bench:
         patches, y = self.patches(batch)
         optimizer = torch.optim.AdamW(self.plain.train().parameters())
         recipe = Recipe(steps, batch, 1e-3, 0, "constant", True, 0)
-        trainer = Trainer(self.model.network_, self.dataset, recipe, replayable=True)
+        trainer = Trainer(self.model.network_, self.dataset, recipe)
 
         def ours() -> None:
             trainer.network.train()

@@ -25,7 +25,6 @@ class DAPGNetClassifier(PatchClassifier):
     """
 
     _duration = Duration(15, 300, 4000)
-    _replayable = True
     network_: DAPGNet = field(init=False)
 
     network: None = field(default=None, init=False)

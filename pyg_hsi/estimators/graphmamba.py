@@ -20,7 +20,6 @@ class GraphMambaClassifier(PatchClassifier):
     """
 
     _duration = Duration(20, 300, 8000)
-    _replayable = True
 
     network: None = field(default=None, init=False)
     patch_size: int = 8

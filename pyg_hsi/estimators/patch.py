@@ -78,7 +78,6 @@ class PatchClassifier(Classifier):
     """
 
     _duration: ClassVar[Duration] = Duration(30, 300, 5000)
-    _replayable: ClassVar[bool] = False
     network_: nn.Module = field(init=False)
 
     network: Callable[[int, int], nn.Module] | None = None
@@ -160,8 +159,7 @@ class PatchClassifier(Classifier):
             dataset = self._dataset(scenes, labels)
             self._try_network(dataset)
         recipe = self._recipe(len(epoch_samples(dataset.targets)), seed)
-        trainer = Trainer(self.network_, dataset, recipe, self._replayable)
-        trainer.run(self._checkpoint(dataset, recipe))
+        Trainer(self.network_, dataset, recipe).run(self._checkpoint(dataset, recipe))
         self.steps_ = recipe.steps
 
     def _new_network(self) -> None:

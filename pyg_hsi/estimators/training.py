@@ -1,7 +1,6 @@
 """The training loop of the patch networks."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -19,7 +18,6 @@ from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.checkpoint import Checkpoint
 from pyg_hsi.estimators.device import mixed_precision, seeded
 from pyg_hsi.estimators.parallel import ranks
-from pyg_hsi.estimators.replay import Replay
 from pyg_hsi.nn.models.patch_network import PatchNetwork
 from pyg_hsi.progress import track
 
@@ -84,14 +82,9 @@ class Objective(nn.Module):
 
 
 class Trainer:
-    """Train ``network`` in place with AdamW. Under ``torchrun`` the ranks share every batch.
+    """Train ``network`` in place with AdamW. Under ``torchrun`` the ranks share every batch."""
 
-    ``replayable`` says that the network suits :class:`Replay`, which one GPU then uses.
-    """
-
-    def __init__(
-        self, network: nn.Module, dataset: PatchDataset, recipe: Recipe, replayable: bool = False
-    ) -> None:
+    def __init__(self, network: nn.Module, dataset: PatchDataset, recipe: Recipe) -> None:
         self.network, self.dataset, self.recipe = network, dataset, recipe
         self.device = torch.device(dataset.device)
         self.rank, self.size = ranks()
@@ -109,11 +102,6 @@ class Trainer:
             unknown = not isinstance(network, PatchNetwork)
             objective = DistributedDataParallel(objective, find_unused_parameters=unknown)
         self.objective = torch.compile(objective) if recipe.compile else objective
-        self._gradients: Callable[[Tensor, Tensor, Tensor], Tensor] = self._find_gradients
-        replayed = replayable and self.device.type == "cuda" and self.size == 1
-        self._fixed_shapes = replayed or recipe.compile
-        if replayed:
-            self._gradients = Replay(self._find_gradients)
 
     def run(self, checkpoint: Checkpoint | None = None) -> None:
         """Take all the steps, or those that the checkpoint has left."""
@@ -139,16 +127,13 @@ class Trainer:
         """Find the gradients for this step's batch, and return this rank's share of its loss."""
         samples, turns = (part[self.rank :: self.size] for part in self._batch(step))
         spectra, index, y = self.dataset.cut(samples, turns if self.recipe.augment else None)
-        if self._fixed_shapes:  # however many pixels the patches share
+        if self.recipe.compile:  # one shape, however many pixels the patches share
             spectra = F.pad(spectra, (0, 0, 0, index.numel() - len(spectra)))
-        with seeded(self.device, self.recipe.seed, step, self.rank):
-            return self._gradients(spectra, index, y)
-
-    def _find_gradients(self, spectra: Tensor, index: Tensor, y: Tensor) -> Tensor:
         self.optimizer.zero_grad()
-        with mixed_precision(self.device):
-            loss = self.objective(spectra, index, y) * len(y) / self.recipe.batch_size
-        (loss * self.size).backward()  # DDP averages over the ranks
+        with seeded(self.device, self.recipe.seed, step, self.rank):
+            with mixed_precision(self.device):
+                loss = self.objective(spectra, index, y) * len(y) / self.recipe.batch_size
+            (loss * self.size).backward()  # DDP averages over the ranks
         return loss.detach()
 
     def _batch(self, step: int) -> tuple[np.ndarray, np.ndarray]:

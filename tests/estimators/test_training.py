@@ -1,4 +1,3 @@
-import copy
 import functools
 import os
 import socket
@@ -12,7 +11,6 @@ import torch
 from torch.testing import assert_close
 
 from pyg_hsi import GraphMambaClassifier, PatchClassifier
-from pyg_hsi.data import PatchDataset
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators import checkpoint
 from pyg_hsi.estimators.training import Recipe, Trainer
@@ -178,28 +176,9 @@ def test_two_ranks_find_one_processs_gradients_and_end_with_one_model(fields, tm
 
 
 @pytest.mark.parametrize("make", [DAPGNet, GraphMamba])
-def test_off_the_cpu_a_step_looks_at_no_value_so_it_can_be_replayed(make):
+def test_off_the_cpu_a_step_never_waits_for_a_value(make):
     with torch.device("meta"):  # whose tensors have shapes but no values
         network, y = make(12, 3), torch.zeros(2, dtype=torch.long)
         spectra, index = torch.zeros(50, 12), torch.zeros(2, 5, 5, dtype=torch.long)
     network.loss(spectra, y, index).backward()
     assert all(p.grad.shape == p.shape for p in network.parameters())
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize("make", [DAPGNet, GraphMamba])
-def test_replayed_steps_find_the_gradients_of_plain_ones(make, fields):
-    dataset = PatchDataset(*fields, 5, projection=lambda x: x / 500 - 4, device="cuda")
-    torch.manual_seed(0)
-    network = make(12, 3).cuda()
-    recipe = Recipe(5, 16, 1e-3, 0, "constant", True, seed=0)
-    trainers = [Trainer(copy.deepcopy(network), dataset, recipe, flag) for flag in (False, True)]
-    for step in range(5):
-        assert_close(*(trainer.backward(step) for trainer in trainers), atol=0, rtol=0.01)
-        plain, replayed = (
-            torch.cat([p.grad.flatten() for p in trainer.network.parameters()])
-            for trainer in trainers
-        )
-        assert (replayed - plain).norm() < 0.05 * plain.norm()
-        trainers[0].optimizer.step()
-        trainers[1].network.load_state_dict(trainers[0].network.state_dict())

@@ -102,6 +102,7 @@ class EdgeBiasedAttentionConv(MessagePassing):
     def _suits_sparse_products(self, query: Tensor, edge_weight: Tensor) -> bool:
         return (
             may_skip_propagate(self)
+            and query.is_cpu
             and query.dtype in (torch.float32, torch.float64)
             and 0 < self.heads * len(edge_weight) < 2**31
             and bool(edge_weight.min() > 0)

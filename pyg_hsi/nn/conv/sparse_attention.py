@@ -25,7 +25,7 @@ def sparse_attention(
 ) -> Tensor:
     """For each target and head, sum the sources' values times softmax(q . k / sqrt(d) + bias).
 
-    Shapes: ``[nodes, heads, d]`` in and out, and one finite ``bias`` per edge.
+    Shapes: ``[nodes, heads, d]`` in and out, and one finite ``bias`` per edge. For a CPU.
     """
     source, target, bias = sorted_by_target(edge_index, (len(key), len(query)), bias)
     edges = _Edges(source, target, len(key), len(query), heads=query.size(1))
@@ -42,7 +42,7 @@ class _Edges:
     def __init__(self, source: Tensor, target: Tensor, sources: int, targets: int, heads: int):
         self.source, self.target, self.heads = source, target, heads
         self.sources, self.targets = sources, targets
-        head = torch.arange(heads, dtype=torch.int32, device=source.device)[:, None]
+        head = torch.arange(heads, dtype=torch.int32)[:, None]
         starts = index2ptr(target, targets)[:-1].int() + head * len(source)
         self.starts = F.pad(starts.flatten(), (0, 1), value=heads * len(source))
         self.columns = (source.int() * heads + head).flatten()
