@@ -127,6 +127,14 @@ def dense(network, patches, y):
     return torch.stack(logits), torch.stack(losses).mean(), torch.block_diag(*graphs)
 
 
+@pytest.fixture(params=["edges", "blocks"])
+def adjacency(request, monkeypatch):
+    """The form of the graphs on a CPU, and then the one that a GPU gets."""
+    if request.param == "blocks":
+        monkeypatch.setattr(dapgnet, "block_edges", lambda walk: (walk, None))
+
+
+@pytest.mark.usefixtures("adjacency")
 @pytest.mark.parametrize("message_passing", [False, True])
 @pytest.mark.parametrize("options", [*ABLATIONS, {"components": 5}], ids=str)
 def test_training_equals_the_dense_equations(options, message_passing, monkeypatch):
@@ -147,6 +155,7 @@ def test_training_equals_the_dense_equations(options, message_passing, monkeypat
     assert bool(calls) == message_passing
 
 
+@pytest.mark.usefixtures("adjacency")
 @pytest.mark.parametrize("threads", [1, 2])
 @torch.no_grad()
 def test_prediction_with_shared_work_equals_the_dense_equations(threads, monkeypatch):
@@ -205,6 +214,7 @@ def test_ablations_leave_no_unused_weight(options):
     assert all(p.grad is not None for p in network.parameters() if p.requires_grad)
 
 
+@pytest.mark.usefixtures("adjacency")
 def test_bfloat16_autocast_trains_and_predicts():
     network = make().float()
     x, index = overlapping_patches(9, 9, BANDS, torch.float32)
