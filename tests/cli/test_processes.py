@@ -128,3 +128,14 @@ def test_two_ranks_share_tiles_and_benchmark_runs(data, run):
     runs = results["models"][0]["runs"]
     assert [record["choices"]["rank"] for record in runs] == ["0", "1", "0"]
     assert one["scores"]["oa"] == two["scores"]["oa"] == runs[0]["scores"]["oa"]
+
+
+def test_numpy_files_are_clustered_with_no_format_library(fields, tmp_path):
+    np.save(tmp_path / "cube.npy", fields[0])
+    barred = ["rasterio", "bs4", "h5py", "pooch", "matplotlib", "safetensors", "pyogrio"]
+    code = f"import sys; sys.modules |= dict.fromkeys({barred}); import runpy; "
+    code += "runpy.run_module('pyg_hsi', run_name='__main__')"
+    words = "cluster cube.npy -k 3 --model jsrl --set epochs=2 -o map.npy -q"
+    subprocess.run([sys.executable, "-c", code, *words.split()], cwd=tmp_path, check=True)
+    pairs = set(zip(np.load(tmp_path / "map.npy").ravel(), fields[1].ravel()))
+    assert len({cluster for cluster, _ in pairs}) == len(pairs) == 3
