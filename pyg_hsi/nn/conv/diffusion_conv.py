@@ -97,12 +97,25 @@ class _SparseWalk(torch.autograd.Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
         ctx.save_for_backward(*inputs[1:-1])
+        ctx.save_for_forward(*inputs[1:-1])
+        ctx.set_materialize_grads(False)
         ctx.conv = inputs[-1]
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+    def jvp(ctx: Any, *tangents: Tensor | None) -> Tensor:
+        of_x, _, of_weight, *_ = tangents
+        if of_weight is not None:
+            raise NotImplementedError(
+                "The sparse product has no forward derivative by edge_weight. Use reverse mode."
+            )
+        return _SparseWalk.apply(of_x, *ctx.saved_tensors, ctx.conv)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, ...]:
         edge_index, *rest = ctx.saved_tensors
-        return _SparseWalk.apply(grad, edge_index.flip(0), *rest, ctx.conv), None, None, None, None
+        if grad is not None:
+            grad = _SparseWalk.apply(grad, edge_index.flip(0), *rest, ctx.conv)
+        return grad, None, None, None, None
 
     @staticmethod
     def vmap(info: Any, axes: tuple[int | None, ...], *inputs: Any) -> tuple[Tensor, int]:

@@ -55,6 +55,10 @@ def test_torchs_function_transforms_find_the_walks_matrix():
     matrix = conv(torch.eye(len(x)), edge_index, weight)
     jacobian = torch.func.jacrev(lambda x: conv(x, edge_index, weight))(x)
     assert_close(jacobian.squeeze(), matrix)
+    hessian = torch.func.hessian(lambda x: conv(x, edge_index, weight).square().sum() / 2)(x)
+    assert_close(hessian.squeeze(), matrix.T @ matrix)
+    with pytest.raises(NotImplementedError, match="by edge_weight"):
+        torch.func.jvp(lambda weight: conv(x, edge_index, weight), (weight,), (weight,))
     (slope,) = torch.autograd.grad(
         conv(x.requires_grad_(), edge_index, weight).square().sum() / 2, x, create_graph=True
     )
