@@ -1,7 +1,6 @@
 """Graph builders, spectral transforms and the loader beside scikit-image, scikit-learn and PyG."""
 
 import argparse
-from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -9,18 +8,13 @@ import scenes
 import skimage.graph
 import skimage.measure
 import skimage.segmentation
-from measure import heading, race, row
+from measure import compare, heading
 from sklearn.decomposition import PCA
 from torch_geometric.loader import DataLoader
 
 from pyg_hsi import Scene
 from pyg_hsi.data import PatchDataset, PatchLoader
 from pyg_hsi.transforms import LabelRegionGraph, PixelGraph, SLICGraph, SpectralStatistics
-
-
-def compare(what: str, ours: Callable, alternative: str, theirs: Callable) -> None:
-    times = race(ours, theirs)
-    row(what, 1e3 * times[0], alternative, 1e3 * times[1])
 
 
 def regions(side: int, device: str) -> None:

@@ -4,9 +4,11 @@ import argparse
 import runpy
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import measure
 import torch
-from measure import heading, race, row
+from measure import heading, row
 from sklearn.neighbors import kneighbors_graph
 from torch import Tensor
 from torch_geometric import nn as pyg
@@ -26,9 +28,8 @@ def step(forward: Callable[[], Tensor | tuple[Tensor, ...]]) -> Callable[[], Non
     return run
 
 
-def compare(what: str, ours: Callable, alternative: str, theirs: Callable) -> None:
-    times = race(ours, theirs, rounds=2 if torch.get_default_device().type == "cpu" else 8)
-    row(what, 1e3 * times[0], alternative, 1e3 * times[1])
+def compare(*race: Any) -> None:
+    measure.compare(*race, rounds=2 if torch.get_default_device().type == "cpu" else 8)
 
 
 def compare_steps(what: str, ours: Callable, alternative: str, theirs: Callable) -> None:

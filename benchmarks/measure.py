@@ -36,6 +36,12 @@ def row(what: str, ours: float, alternative: str, theirs: float) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def compare(what: str, ours: Callable, alternative: str, theirs: Callable, rounds: int = 3) -> None:
+    """Race two functions, and print their row in milliseconds."""
+    times = race(ours, theirs, rounds=rounds)
+    row(what, 1e3 * times[0], alternative, 1e3 * times[1])
+
+
 def command(words: str, folder: str | Path) -> tuple[float, float]:
     """The seconds and the peak resident GB, mapped pages included, of one pyg-hsi command."""
     start, peak = time.perf_counter(), 0
