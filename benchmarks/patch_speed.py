@@ -16,7 +16,7 @@ from measure import heading, race, row
 
 import pyg_hsi
 from pyg_hsi.data import PatchDataset
-from pyg_hsi.estimators.training import Recipe, Trainer
+from pyg_hsi.estimators.training.loop import Recipe, Trainer
 
 
 class Bench:

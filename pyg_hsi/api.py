@@ -13,8 +13,8 @@ from pyg_hsi.data.scene import Scene, as_scene
 from pyg_hsi.datasets.catalogue import DATASETS
 from pyg_hsi.datasets.public import find_public, read_label_sources
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.formats import open_raster
-from pyg_hsi.io.labels import label_grid
+from pyg_hsi.io.formats.registry import open_raster
+from pyg_hsi.io.labels.read import label_grid
 from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder, read_list, scene_name
 from pyg_hsi.io.scenes import make_scene

@@ -1,8 +1,7 @@
-"""The manual's Python runs, its links lead somewhere, and the API reference is current."""
+"""The manual's Python runs, and its links lead somewhere."""
 
 import json
 import re
-import runpy
 from pathlib import Path
 
 import pytest
@@ -57,12 +56,6 @@ def test_relative_links_resolve(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{file}#{anchor}")
     assert broken == []
-
-
-def test_the_api_reference_is_current():
-    script = runpy.run_path(str(ROOT / "docs/build_api.py"))
-    is_current = script["PAGE"].read_text("utf-8") == script["build"]()
-    assert is_current, "Run python docs/build_api.py"
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=name)

@@ -6,8 +6,8 @@ from typing import Any
 
 from pyg_hsi import workflows
 from pyg_hsi.cli.facts import format_facts
+from pyg_hsi.evaluation.experiments.settings import split_list, split_pairs
 from pyg_hsi.evaluation.files import to_json
-from pyg_hsi.evaluation.settings import split_list, split_pairs
 from pyg_hsi.workflows.outputs import Outputs
 from pyg_hsi.workflows.source import Source
 

@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: Namespace) -> int:
     from pyg_hsi.cli import commands
-    from pyg_hsi.estimators.parallel import process_group, ranks
+    from pyg_hsi.estimators.training.parallel import process_group, ranks
     from pyg_hsi.progress import show_progress
 
     if any(":" in (vars(args).get(key) or "") for key in ("model", "models", "network")):

@@ -13,8 +13,8 @@ from pyg_hsi.data.scene import Scene, blank_scene
 from pyg_hsi.datasets.catalogue import DATASETS, DataFile
 from pyg_hsi.datasets.files import locate
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.formats import open_raster
-from pyg_hsi.io.labels import read_label_files
+from pyg_hsi.io.formats.registry import open_raster
+from pyg_hsi.io.labels.read import read_label_files
 from pyg_hsi.io.raster import Raster, Wanted
 
 _OTHER_NAMES = {

@@ -17,8 +17,8 @@ from pyg_hsi.data.labels import Labels, as_labels, share_classes
 from pyg_hsi.data.scene import Scene, as_scene, as_scenes, check_grid
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.parallel import ranks, shared_map
 from pyg_hsi.estimators.registry import STORABLE
+from pyg_hsi.estimators.training.parallel import ranks, shared_map
 from pyg_hsi.progress import track
 from pyg_hsi.transforms.bands import BandProfile
 

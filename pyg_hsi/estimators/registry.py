@@ -7,16 +7,16 @@ from pyg_hsi.errors import InputError
 
 CLASSIFIERS = {
     "diffusion": "pyg_hsi.estimators.diffusion.classifier:DiffusionClassifier",
-    "dapgnet": "pyg_hsi.estimators.dapgnet:DAPGNetClassifier",
-    "graphmamba": "pyg_hsi.estimators.graphmamba:GraphMambaClassifier",
-    "svm": "pyg_hsi.estimators.baselines:SVMClassifier",
-    "forest": "pyg_hsi.estimators.baselines:ForestClassifier",
+    "dapgnet": "pyg_hsi.estimators.patch.dapgnet:DAPGNetClassifier",
+    "graphmamba": "pyg_hsi.estimators.patch.graphmamba:GraphMambaClassifier",
+    "svm": "pyg_hsi.estimators.spectral.classifiers:SVMClassifier",
+    "forest": "pyg_hsi.estimators.spectral.classifiers:ForestClassifier",
 }
 CLUSTERERS = {
     "diffusion": "pyg_hsi.estimators.diffusion.clusterer:DiffusionClusterer",
-    "jsrl": "pyg_hsi.estimators.jsrl:JSRLClusterer",
-    "sapc": "pyg_hsi.estimators.sapc:SAPCClusterer",
-    "kmeans": "pyg_hsi.estimators.kmeans:KMeansClusterer",
+    "jsrl": "pyg_hsi.estimators.jsrl.clusterer:JSRLClusterer",
+    "sapc": "pyg_hsi.estimators.jsrl.sapc:SAPCClusterer",
+    "kmeans": "pyg_hsi.estimators.spectral.kmeans:KMeansClusterer",
 }
 DEFAULT_MODEL = "diffusion"
 
@@ -26,7 +26,7 @@ STORABLE = {
     for target in (
         *CLASSIFIERS.values(),
         *CLUSTERERS.values(),
-        "pyg_hsi.estimators.patch:PatchClassifier",
+        "pyg_hsi.estimators.patch.classifier:PatchClassifier",
     )
 }
 

@@ -1,6 +1,6 @@
-from .experiments import benchmark as benchmark
-from .results import Entry as Entry
-from .results import Results as Results
+from .experiments.benchmark import benchmark as benchmark
+from .experiments.results import Entry as Entry
+from .experiments.results import Results as Results
 from .scores import ClassScores as ClassScores
 from .scores import ClusterScores as ClusterScores
 from .tally import evaluate as evaluate

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from pyg_hsi.evaluation.areas import Areas
-from pyg_hsi.evaluation.costs import Stopwatch
+from pyg_hsi.evaluation.experiments.costs import Stopwatch
+from pyg_hsi.evaluation.experiments.fingerprint import versions
 from pyg_hsi.evaluation.files import plain
-from pyg_hsi.evaluation.fingerprint import versions
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.scores import ClassScores, Scores
 from pyg_hsi.evaluation.tables import Table, one_line, percent

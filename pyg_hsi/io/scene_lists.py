@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.envi import DATA_ENDINGS
-from pyg_hsi.io.formats import PICTURE_ENDINGS, RASTER_ENDINGS, ROI_ENDINGS, VECTOR_ENDINGS
+from pyg_hsi.io.formats.envi import DATA_ENDINGS
+from pyg_hsi.io.formats.registry import PICTURE_ENDINGS, RASTER_ENDINGS, ROI_ENDINGS, VECTOR_ENDINGS
 from pyg_hsi.io.raster import reading
 from pyg_hsi.io.text import read_text
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.align import align
-from pyg_hsi.io.formats import open_raster
+from pyg_hsi.io.formats.registry import open_raster
 from pyg_hsi.io.kept import KeptCube
+from pyg_hsi.io.labels.align import align
 from pyg_hsi.io.raster import Raster, Wanted, check_pixels
 from pyg_hsi.io.wavelengths import parse_bands
 

@@ -11,8 +11,8 @@ from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.splits import SplitSpec
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.registry import DEFAULT_MODEL, STORABLE
+from pyg_hsi.evaluation.experiments.recipes import Recipe, import_class
 from pyg_hsi.evaluation.holdout import Holdout
-from pyg_hsi.evaluation.recipes import Recipe, import_class
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.io.scene_lists import SceneEntry
 from pyg_hsi.workflows.info import note_losses

@@ -9,12 +9,12 @@ import numpy as np
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.base import Clusterer, Prediction
-from pyg_hsi.estimators.parallel import ranks
+from pyg_hsi.estimators.training.parallel import ranks
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.calibration import Calibration
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.evaluation.tally import Tally
-from pyg_hsi.io.maps import open_confidence, open_map
+from pyg_hsi.io.maps.rasters import open_confidence, open_map
 from pyg_hsi.plot.preview import Preview
 from pyg_hsi.progress import track
 from pyg_hsi.workflows.extras import Extras

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.parallel import ranks, shared_map
+from pyg_hsi.estimators.training.parallel import ranks, shared_map
 from pyg_hsi.evaluation.files import make_folder
 from pyg_hsi.io.atomic import check_writable
-from pyg_hsi.io.maps import MAP_ENDINGS, map_files
+from pyg_hsi.io.maps.rasters import MAP_ENDINGS, map_files
 from pyg_hsi.plot.checks import picture_format
 from pyg_hsi.workflows.source import Source
 

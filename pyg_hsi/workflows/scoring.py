@@ -10,7 +10,7 @@ from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.evaluation.tally import evaluate, map_windows
-from pyg_hsi.io.maps import read_map
+from pyg_hsi.io.maps.rasters import read_map
 from pyg_hsi.workflows.extras import Extras
 from pyg_hsi.workflows.info import note_losses
 from pyg_hsi.workflows.outputs import Outputs, check_outputs

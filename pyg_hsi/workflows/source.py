@@ -12,8 +12,8 @@ from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.datasets.public import find_public, read_label_sources
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.envi import find_header
-from pyg_hsi.io.formats import check_file, open_raster
+from pyg_hsi.io.formats.envi import find_header
+from pyg_hsi.io.formats.registry import check_file, open_raster
 from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry
 

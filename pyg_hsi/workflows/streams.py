@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pyg_hsi.data.scene import Georeference, Scene, blank_scene
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.parallel import ranks, shared_map
+from pyg_hsi.estimators.training.parallel import ranks, shared_map
 from pyg_hsi.workflows.info import scene_facts
 
 # A rank holds a shared scene's whole map and confidence, at 6 bytes a pixel or so.

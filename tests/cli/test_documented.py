@@ -8,9 +8,9 @@ import pytest
 
 from pyg_hsi.cli.parser import build_parser
 from pyg_hsi.data.splits import SplitSpec
-from pyg_hsi.evaluation.recipes import Recipe
-from pyg_hsi.evaluation.settings import split_list, split_pairs
-from pyg_hsi.evaluation.variants import plan_variants
+from pyg_hsi.evaluation.experiments.recipes import Recipe
+from pyg_hsi.evaluation.experiments.settings import split_list, split_pairs
+from pyg_hsi.evaluation.experiments.variants import plan_variants
 
 ROOT = Path(__file__).parents[2]
 TEXT = "\n".join(page.read_text("utf-8") for page in sorted(ROOT.glob("docs/*.md")))

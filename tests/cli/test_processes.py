@@ -94,8 +94,8 @@ def test_two_ranks_share_scenes_and_agree_on_a_broken_one(data, run):
 RANKS = """
 import os, pyg_hsi.data.scene
 from pyg_hsi import SVMClassifier, workflows
-from pyg_hsi.estimators.parallel import process_group
-from pyg_hsi.evaluation import figures
+from pyg_hsi.estimators.training.parallel import process_group
+from pyg_hsi.evaluation.experiments import figures
 
 class Noted(SVMClassifier):
     def describe(self):

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from pyg_hsi.data import PatchDataset
-from pyg_hsi.estimators.parallel import process_group, ranks
-from pyg_hsi.estimators.training import Recipe, Trainer
+from pyg_hsi.estimators.training.loop import Recipe, Trainer
+from pyg_hsi.estimators.training.parallel import process_group, ranks
 from pyg_hsi.nn import DAPGNet
 from tests.estimators.networks import small_dapgnet
 

@@ -10,7 +10,7 @@ import pyg_hsi
 from pyg_hsi import InputError, read_labels, read_scene
 from pyg_hsi.api import read_labelled
 from pyg_hsi.datasets import DATASETS
-from pyg_hsi.io.envi_header import read_header
+from pyg_hsi.io.formats.envi_header import read_header
 
 spectral = pytest.importorskip("spectral.io.envi")
 

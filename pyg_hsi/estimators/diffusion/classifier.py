@@ -13,7 +13,6 @@ from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.base import Classifier
-from pyg_hsi.estimators.device import resolve_device
 from pyg_hsi.estimators.diffusion.ensemble import Blend, Ensemble, candidates
 from pyg_hsi.estimators.diffusion.features import (
     FeatureSpace,
@@ -25,6 +24,7 @@ from pyg_hsi.estimators.diffusion.features import (
 from pyg_hsi.estimators.diffusion.footprint import Footprints
 from pyg_hsi.estimators.diffusion.gather import Request, draw, gather
 from pyg_hsi.estimators.diffusion.layout import Layout
+from pyg_hsi.estimators.training.device import resolve_device
 
 _CENSUS_PIXELS = 2000
 _CENSUS_TRUST = 0.7

@@ -11,7 +11,6 @@ from sklearn.cluster import KMeans
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.base import Clusterer
-from pyg_hsi.estimators.device import resolve_device
 from pyg_hsi.estimators.diffusion.features import (
     FeatureSpace,
     Tile,
@@ -20,8 +19,9 @@ from pyg_hsi.estimators.diffusion.features import (
     tiles,
 )
 from pyg_hsi.estimators.diffusion.gather import Request, draw, gather
-from pyg_hsi.estimators.kmeans import check_varied, soft_membership
 from pyg_hsi.estimators.partition import exactly
+from pyg_hsi.estimators.spectral.kmeans import check_varied, soft_membership
+from pyg_hsi.estimators.training.device import resolve_device
 
 _SAMPLE_PIXELS = 10_000
 _WARD_PIXELS = 2000

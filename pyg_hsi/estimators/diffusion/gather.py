@@ -9,7 +9,7 @@ import torch
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.diffusion.features import FeatureSpace, Tile, TileFeatures
-from pyg_hsi.estimators.parallel import shared_map
+from pyg_hsi.estimators.training.parallel import shared_map
 from pyg_hsi.progress import track
 
 

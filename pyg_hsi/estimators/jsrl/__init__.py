@@ -1,0 +1,1 @@
+"""JSRL, and SAPC, which starts it."""

@@ -1,0 +1,1 @@
+"""Classifiers whose network sees the patch around each pixel."""

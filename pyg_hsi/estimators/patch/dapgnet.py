@@ -1,0 +1,80 @@
+"""DAPGNet as a classifier of scenes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from pyg_hsi.data.scene import Scene
+from pyg_hsi.estimators.patch.classifier import Duration, PatchClassifier, standardised_in_order
+from pyg_hsi.nn.models.dapgnet import DAPGNet
+from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DAPGNetClassifier(PatchClassifier):
+    """Prior-guided diffusion on a graph learned within each pixel's patch.
+
+    Args:
+        components: How many minimum-noise-fraction components the shallow encoder reads; None
+            gives it the bands, as in the paper. The prior always reads the bands.
+        epochs: By default 15, but at least 300 steps for few labels and at most 4,000 for many.
+
+    ``hidden_channels`` to ``lambda_spe`` are those of :class:`pyg_hsi.nn.DAPGNet`, and the other
+    arguments those of :class:`PatchClassifier`.
+    """
+
+    _duration = Duration(15, 300, 4000)
+    network_: DAPGNet = field(init=False)
+
+    network: None = field(default=None, init=False)
+    patch_size: int = 15
+    components: int | None = 40
+    batch_size: int = 16
+    learning_rate: float = 2e-3
+    hidden_channels: int = 128
+    prior_channels: int = 64
+    num_layers: int = 2
+    heads: int = 8
+    k: int = 12
+    use_prior: bool = True
+    use_adaptive_graph: bool = True
+    use_gate: bool = True
+    lambda_aux: float = 0.3
+    lambda_spe: float = 1e-4
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._require("patch_size", 2, 31)  # the graph's cost grows with the fourth power
+        for name in ("hidden_channels", "prior_channels", "num_layers", "heads", "k"):
+            self._require(name, 1, 4096)
+        for name in ("lambda_aux", "lambda_spe"):
+            self._require(name, 0, whole=False)
+
+    def _fit_projection(self, statistics: SpectralStatistics, scene: Scene) -> Projection:
+        return standardised_in_order(statistics, scene)
+
+    def _build_network(self, in_channels: int, num_classes: int) -> DAPGNet:
+        return DAPGNet(
+            in_channels,
+            num_classes,
+            hidden_channels=self.hidden_channels,
+            prior_channels=self.prior_channels,
+            num_layers=self.num_layers,
+            heads=self.heads,
+            k=self.k,
+            components=self.components and min(self.components, in_channels),
+            use_prior=self.use_prior,
+            use_adaptive_graph=self.use_adaptive_graph,
+            use_gate=self.use_gate,
+            lambda_aux=self.lambda_aux,
+            lambda_spe=self.lambda_spe,
+        )
+
+    def _initialise(self, statistics: SpectralStatistics) -> None:
+        basis = self.network_.shallow.basis
+        if basis is not None:
+            to_input = self.projection_.matrix
+            to_input = np.diag(to_input) if to_input.ndim == 1 else to_input
+            to_components = statistics.mnf(basis.size(1), whiten=True).matrix
+            basis.copy_(torch.from_numpy(np.linalg.solve(to_input, to_components)))

@@ -1,0 +1,48 @@
+"""GraphMamba as a classifier of scenes."""
+
+from dataclasses import dataclass, field
+
+from pyg_hsi.estimators.patch.classifier import Duration, PatchClassifier
+from pyg_hsi.nn.models.graphmamba import GraphMamba
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GraphMambaClassifier(PatchClassifier):
+    """A graph of prioritised tokens and cross-attention, read by a GRU, on each pixel's patch.
+
+    Args:
+        components: How many whitened principal components the network reads; a scene with fewer
+            bands keeps them all.
+        epochs: By default 20, but at least 300 steps for few labels and at most 8,000 for many.
+
+    ``num_tokens`` to ``lambda_l2`` are those of :class:`pyg_hsi.nn.GraphMamba`, and the other
+    arguments those of :class:`PatchClassifier`.
+    """
+
+    _duration = Duration(20, 300, 8000)
+
+    network: None = field(default=None, init=False)
+    patch_size: int = 8
+    components: int | None = 15
+    batch_size: int = 56
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.0
+    num_tokens: int = 64
+    use_graph: bool = True
+    use_attention: bool = True
+    lambda_l2: float = 0.01
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._require("num_tokens", 1)
+        self._require("lambda_l2", 0, whole=False)
+
+    def _build_network(self, in_channels: int, num_classes: int) -> GraphMamba:
+        return GraphMamba(
+            in_channels,
+            num_classes,
+            num_tokens=self.num_tokens,
+            use_graph=self.use_graph,
+            use_attention=self.use_attention,
+            lambda_l2=self.lambda_l2,
+        )

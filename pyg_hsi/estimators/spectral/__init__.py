@@ -1,0 +1,1 @@
+"""Classic models of single spectra."""

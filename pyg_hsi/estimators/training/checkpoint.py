@@ -1,0 +1,89 @@
+"""The state of an unfinished training run, on disk."""
+
+import hashlib
+import inspect
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pyg_hsi.errors import InputError
+from pyg_hsi.estimators.training.parallel import ranks
+
+_SECONDS_BETWEEN_SAVES = 20.0
+
+
+class Checkpoint:
+    """One run's file in a folder of checkpoints.
+
+    The file is named after a checksum of ``run``, a text that must tell the settings and the data
+    apart, so that no other run ever finds it. Only the first rank reads and writes it.
+    """
+
+    def __init__(self, folder: str | Path, run: str) -> None:
+        self.path = Path(folder, f"{hashlib.sha256(run.encode()).hexdigest()[:24]}.checkpoint")
+        self._saved_at = -np.inf
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep checkpoints in {folder}: {error.strerror}. Name a writable folder."
+            ) from error
+
+    def resume(self, network: nn.Module, optimizer: torch.optim.Optimizer) -> int:
+        """Take up the saved state, if there is one, and return how many steps are done."""
+        from pyg_hsi.io.model_file import read_model
+
+        rank, size = ranks()
+        found: list[Any] = [None]
+        if rank == 0 and self.path.exists():
+            try:
+                found = [read_model(self.path)]
+            except InputError as error:
+                raise InputError(f"{self.path} is damaged. Delete it to train anew.") from error
+        if size > 1:
+            torch.distributed.broadcast_object_list(found)
+        if found[0] is None:
+            return 0
+        network.load_state_dict(to_tensors(found[0]["network"]))
+        moments = {int(key): to_tensors(one) for key, one in found[0]["optimizer"].items()}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        return found[0]["steps"]
+
+    def save(
+        self, steps: int, network: nn.Module, optimizer: torch.optim.Optimizer, last: bool
+    ) -> None:
+        """Write the state after ``steps``, if it is the last or the one on disk has grown old."""
+        from pyg_hsi.io.model_file import write_model
+
+        if ranks()[0] == 0 and (last or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES):
+            moments = {key: to_arrays(one) for key, one in optimizer.state_dict()["state"].items()}
+            state = {"network": to_arrays(network.state_dict()), "optimizer": moments}
+            write_model(self.path, state | {"steps": steps})
+            self._saved_at = time.monotonic()
+
+
+def identify(network: nn.Module) -> str:
+    """A checksum of a network's weights, plain attributes and, where it can be found, code."""
+    digest = hashlib.sha256()
+    for array in to_arrays(network.state_dict()).values():
+        digest.update(array.tobytes())
+    for module in network.modules():
+        plain = [item for item in vars(module).items() if isinstance(item[1], int | float | str)]
+        digest.update(repr((type(module), plain)).encode())
+    with suppress(OSError, TypeError):
+        digest.update(inspect.getsource(type(network).forward).encode())
+    return digest.hexdigest()
+
+
+def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+
+
+def to_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}

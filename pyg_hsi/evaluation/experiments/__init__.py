@@ -1,0 +1,1 @@
+"""Repeated experiments: runs, resuming and tables."""

@@ -1,0 +1,104 @@
+"""What a model costs: seconds, memory, parameters and arithmetic."""
+
+import ctypes
+import gc
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psutil
+
+_POLL_SECONDS = 0.005
+
+
+class Stopwatch:
+    """Wall-clock seconds by stage."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
+
+
+@contextmanager
+def peak_memory() -> Iterator[dict[str, float]]:
+    """Give a dictionary that gets, in MB, how far memory rose inside the block."""
+    _release_freed_memory()
+    process, done, peaks = psutil.Process(), threading.Event(), dict[str, float]()
+    start = peak = process.memory_info().rss
+    if cuda := _cuda_in_use():
+        cuda.reset_peak_memory_stats()
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(_POLL_SECONDS):
+            peak = max(peak, process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield peaks
+    finally:
+        done.set()
+        watcher.join()
+    peaks["peak_memory_mb"] = (max(peak, process.memory_info().rss) - start) / 1e6
+    if cuda := _cuda_in_use():
+        peaks["peak_gpu_memory_mb"] = cuda.max_memory_allocated() / 1e6
+
+
+def _release_freed_memory() -> None:
+    """Otherwise a run would reuse the pages that earlier ones freed, and seem to need none."""
+    gc.collect()
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
+
+
+def _cuda_in_use() -> Any:
+    cuda = sys.modules.get("torch.cuda")
+    return cuda if cuda and cuda.is_initialized() else None
+
+
+def count_parameters(model: Any) -> int | None:
+    """The weights of a fitted model's network, if it has one."""
+    network = getattr(model, "network_", None)
+    return None if network is None else sum(weight.numel() for weight in network.parameters())
+
+
+def count_flops(model: Any) -> int | None:
+    """Floating-point operations to classify one patch, for a fitted ``PatchClassifier``.
+
+    Matrix products, convolutions and attention are counted, with a multiply-add as two.
+    """
+    patch = sys.modules.get("pyg_hsi.estimators.patch.classifier")
+    if not (patch and isinstance(model, patch.PatchClassifier)):
+        return None
+    # The difference leaves out what is done once for a whole batch, such as folding weights.
+    return _flops(model, 2) - _flops(model, 1)
+
+
+def _flops(model: Any, patches: int) -> int:
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+    from torch.utils.flop_counter import FlopCounterMode, flop_registry
+
+    from pyg_hsi.estimators.training.loop import logits_of
+
+    size, device = model.patch_size, next(model.network_.parameters()).device
+    index = torch.arange(patches * size**2, device=device).view(patches, size, size)
+    spectra = torch.ones(index.numel(), model.projection_.channels, device=device)
+    counter = FlopCounterMode(display=False)
+    for name in "addmm", "baddbmm":  # torch does not count their in-place forms
+        formula = flop_registry[getattr(torch.ops.aten, name)]
+        counter.flop_registry[getattr(torch.ops.aten, f"{name}_")] = formula
+    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), counter:
+        logits_of(model.network_.eval(), spectra, index)
+    return counter.get_total_flops()

@@ -1,0 +1,1 @@
+"""A reader for each container of arrays: ENVI, GDAL, HDF5, NetCDF, MATLAB and NumPy."""

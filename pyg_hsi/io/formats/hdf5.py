@@ -1,0 +1,83 @@
+"""HDF5, and the formats built on it: NetCDF-4 and MATLAB 7.3."""
+
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from pyg_hsi.io.formats.envi_georeference import read_georeference
+from pyg_hsi.io.formats.envi_header import Header
+from pyg_hsi.io.formats.hdf5_chunks import ChunkedArray, has_numpy_type
+from pyg_hsi.io.formats.netcdf_bands import gdal_bands, open_bands
+from pyg_hsi.io.formats.raw import RawArray
+from pyg_hsi.io.formats.variables import Variable, open_variables, plain_attributes
+from pyg_hsi.io.raster import Raster, Wanted, reading
+from pyg_hsi.io.sensors.emit import is_emit, open_emit
+
+_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable"
+_REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
+
+
+def open_hdf5(path: Path, wanted: Wanted) -> Raster:
+    with reading(path, "HDF5"), h5py.File(path) as file:
+        names: list[str] = []
+        file.visit(names.append)
+        # MATLAB keeps the contents of cell arrays under "#refs#".
+        items = {"": file} | {name: file[name] for name in names if not name.startswith("#")}
+        attributes = cache(lambda name: _attributes(items[name]))
+        variables = [
+            _describe(path, name, item, attributes(name), attributes(name.rpartition("/")[0]))
+            for name, item in items.items()
+            if isinstance(item, h5py.Dataset)
+            and _BARE_DIMENSION not in str(attributes(name).get("name"))
+        ]
+        if is_emit(variables):
+            return open_emit(path, variables, attributes(""), wanted)
+        if bands := gdal_bands(variables):
+            return open_bands(path, bands)
+        raster = open_variables(path, variables, wanted)
+        # NEON places its flight lines with a line of an ENVI header.
+        if name := next((name for name in names if name.endswith("/Map_Info")), None):
+            header = Header(path, {"map info": np.ravel(file[name].asstr()[()])[0]})
+            raster = replace(raster, georeference=read_georeference(header))
+        return raster
+
+
+def _attributes(item: h5py.HLObject) -> dict[str, Any]:
+    """References to other objects are slow to read, so they stand as None."""
+    stored = item.attrs
+    return plain_attributes({key: None if key in _REFERENCES else stored[key] for key in stored})
+
+
+def _describe(
+    path: Path, name: str, dataset: h5py.Dataset, own: dict[str, Any], parents: dict[str, Any]
+) -> Variable:
+    attributes = {key: value for key, value in parents.items() if "wavelength" in key} | own
+    matlab_class, shape = own.get("matlab_class"), dataset.shape or ()
+    is_matlab = matlab_class is not None or path.suffix.lower() == ".mat"
+    order = -1 if is_matlab else 1
+    is_named = "dimension_list" in own or "dimension_labels" in own
+    dimensions = list(map(_dimension_name, dataset.dims)) if is_named else [""] * len(shape)
+    return Variable(
+        name,
+        shape[::order],
+        partial(_array, path.absolute(), dataset),
+        is_reversed=is_matlab,
+        dimensions=dimensions[::order],
+        attributes=attributes,
+        is_numeric=dataset.dtype.kind in "biuf" and matlab_class != "char",
+    )
+
+
+def _dimension_name(dimension: Any) -> str:
+    return dimension.label or (dimension[0].name.rpartition("/")[2] if len(dimension) else "")
+
+
+def _array(path: Path, dataset: h5py.Dataset) -> RawArray | ChunkedArray:
+    offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
+    if offset is None or not has_numpy_type(dataset):
+        return ChunkedArray(path, dataset)
+    return RawArray(path, dataset.shape, dataset.dtype, offset)

@@ -1,0 +1,48 @@
+"""NetCDF as GDAL writes it: a variable for each band, and usually the bottom row first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count, takewhile
+from pathlib import Path
+
+import numpy as np
+
+from pyg_hsi.data.cube import Cube
+from pyg_hsi.io.cubes import bounded_chunks
+from pyg_hsi.io.formats.variables import Variable
+from pyg_hsi.io.raster import Raster
+from pyg_hsi.io.wavelengths import to_nanometres
+
+
+class StackedCube:
+    """One-band cubes side by side."""
+
+    def __init__(self, layers: Sequence[Cube]) -> None:
+        self.layers = layers
+        self.shape, self.dtype = (*layers[0].shape[:2], len(layers)), layers[0].dtype
+        self.chunks = bounded_chunks(*self.shape)
+
+    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+        return np.stack([layer[window][..., 0] for layer in self.layers]).transpose(1, 2, 0)
+
+
+def gdal_bands(variables: Sequence[Variable]) -> list[Variable]:
+    """Band1, Band2 and so on, if GDAL wrote the file."""
+    named = {variable.name: variable for variable in variables if len(variable.dimensions) == 2}
+    bands = [named[name] for name in takewhile(named.__contains__, (f"Band{n}" for n in count(1)))]
+    return bands if bands and "GDAL" in str(bands[0].attributes.get("long_name")) else []
+
+
+def open_bands(path: Path, bands: Sequence[Variable]) -> Raster:
+    from pyg_hsi.io.formats.gdal import open_gdal
+
+    layers = [open_gdal(path, band.name) for band in bands]
+    centres = [band.attributes.get("wavelength", np.nan) for band in bands]
+    return replace(
+        layers[0],
+        cube=StackedCube([layer.cube for layer in layers]),
+        wavelengths=to_nanometres(centres, str(bands[0].attributes.get("wavelength_units", ""))),
+        bad_bands=[number for number, layer in enumerate(layers) if len(layer.bad_bands)],
+        scale=np.concatenate([layer.scale for layer in layers]),
+        offset=np.concatenate([layer.offset for layer in layers]),
+    )

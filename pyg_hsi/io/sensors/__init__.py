@@ -1,0 +1,1 @@
+"""A reader for each sensor's product, on top of its container."""
