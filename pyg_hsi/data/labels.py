@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -110,12 +110,16 @@ class Labels:
         return label(self.index, background=-1, connectivity=2)[self.labelled]
 
 
-def as_labels(labels: Any) -> Labels:
+LabelsLike: TypeAlias = Labels | ArrayLike
+"""One scene's labels: :class:`Labels`, or a ``[height, width]`` array of codes (0 for none)."""
+
+
+def as_labels(labels: LabelsLike) -> Labels:
     """Accept a plain ``[height, width]`` array of codes wherever labels are expected."""
     return labels if isinstance(labels, Labels) else Labels.from_codes(labels)
 
 
-def share_classes(labels: Sequence[Any]) -> list[Labels]:
+def share_classes(labels: Sequence[LabelsLike]) -> list[Labels]:
     """Put several scenes' labels on one class table."""
     each = [as_labels(one) for one in labels]
     classes = merge_classes([one.classes for one in each])
