@@ -1,24 +1,27 @@
 """A hyperspectral image that is read by window."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pyg_hsi.data.cube import Cube, check_cube, copy_bands
-from pyg_hsi.data.survey import Survey, survey
+from pyg_hsi.data.validity import Validity, find_validity
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.progress import track
 
 _WINDOW_VALUES = 2**22
-_GLIMPSE_PIXELS = 2048
+_SAMPLE_PIXELS = 2048
 _NARROW_BANDS = 16  # with fewer, one band can be far brighter than the next for good reason
+
+Repair: TypeAlias = Callable[[np.ndarray], object]
+"""Changes float32 spectra ``[pixels, bands]`` in place."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class Scene:
         self.georeference = georeference
         self.name = name
         self.files = tuple(files)
-        self._bounds: np.ndarray | None = None
+        self._repair: Repair | None = None
         self._check_metadata()
 
     def __repr__(self) -> str:
@@ -109,7 +112,7 @@ class Scene:
     def without(self, bands: Iterable[int] = (), pixels: ArrayLike | None = None) -> "Scene":
         """The same scene less more ``bands`` (from 0) and the ``pixels`` that are true."""
         scene = copy.copy(self)
-        for cached in ("_survey", "_glimpse"):
+        for cached in ("_validity", "_stored_sample"):
             vars(scene).pop(cached, None)
         scene.bad_bands = np.union1d(self.bad_bands, np.fromiter(bands, int))
         if pixels is not None:
@@ -120,24 +123,41 @@ class Scene:
         return scene
 
     def view(
-        self, bands: np.ndarray, scale: np.ndarray, offset: np.ndarray, bounds: np.ndarray | None
+        self,
+        bands: np.ndarray,
+        scale: np.ndarray,
+        offset: np.ndarray,
+        bounds: np.ndarray | None = None,
+        *,
+        repair: Repair | None = None,
     ) -> "Scene":
-        """The scene as a model reads it: ``bands`` in that order, rescaled, within ``bounds``.
+        """The scene as a model reads it. It has the same valid pixels, and copies no values.
 
-        ``scale`` and ``offset`` and both rows of ``bounds`` hold a value for each of ``bands``.
+        Args:
+            bands: Indices, from 0, of the bands to read, in the order wanted.
+            scale: For each of ``bands``, the factor from stored values to the model's units.
+            offset: For each of ``bands``, what is added after scaling.
+            bounds: ``[2, bands]``, the lowest and highest values. Others are clipped to them.
+            repair: Called on each float32 ``[pixels, bands]`` array that is read, after scaling,
+                to change it in place. Rows of invalid pixels may hold anything, NaN included.
+
+        Returns:
+            A scene whose :attr:`good_bands` are ``bands``.
         """
+        if bounds is not None:
+            repair = partial(_repair_wild_values, low=bounds[0], high=bounds[1])
         scene = copy.copy(self)
-        scene._survey = self._survey._replace(good_bands=bands)
+        scene._validity = self._validity._replace(good_bands=bands)
         scene.scale, scene.offset = self.scale.copy(), self.offset.copy()
-        scene.scale[bands], scene.offset[bands], scene._bounds = scale, offset, bounds
+        scene.scale[bands], scene.offset[bands], scene._repair = scale, offset, repair
         return scene
 
     @cached_property
-    def _survey(self) -> Survey:
-        return self._survey_of(self.cube)
+    def _validity(self) -> Validity:
+        return self._find_validity(self.cube)
 
-    def _survey_of(self, cube: Cube) -> Survey:
-        return survey(
+    def _find_validity(self, cube: Cube) -> Validity:
+        return find_validity(
             cube,
             lambda: track(self.windows(), "Checking bands and pixels"),
             np.delete(np.arange(self.bands), self.bad_bands),
@@ -148,18 +168,18 @@ class Scene:
     @property
     def valid(self) -> np.ndarray:
         """``[height, width]``, true where a pixel is unmasked and has data in every good band."""
-        return self._survey.valid
+        return self._validity.valid
 
     @property
     def good_bands(self) -> np.ndarray:
         """Indices of the bands that :meth:`read` returns."""
-        return self._survey.good_bands
+        return self._validity.good_bands
 
     @property
     def dropped_bands(self) -> dict[str, np.ndarray]:
         """Indices of the other bands by reason: flagged, nodata, zero or constant."""
         flagged = {"flagged": self.bad_bands} if len(self.bad_bands) else {}
-        return flagged | self._survey.dropped
+        return flagged | self._validity.dropped
 
     def windows(self, within: Window | None = None) -> list[Window]:
         """Cover the scene, or a part of it, with windows that are cheap to read and to hold."""
@@ -175,8 +195,8 @@ class Scene:
         whole = Window.whole(self.shape)
         window = window or whole
         stored = self.cube[window]
-        if "_survey" not in vars(self) and window == whole:
-            self._survey = self._survey_of(stored)  # which spares reading the file twice
+        if "_validity" not in vars(self) and window == whole:
+            self._validity = self._find_validity(stored)  # which spares reading the file twice
         values = self._calibrate(stored)
         valid = self.valid[window]
         if not valid.all():
@@ -194,13 +214,15 @@ class Scene:
             pixels = np.sort(np.random.default_rng(seed).choice(pixels, count, replace=False))
         return np.divmod(pixels, self.width)
 
-    def glimpse(self) -> np.ndarray:
-        """A small fixed sample of valid spectra that is read only once."""
-        return self._calibrate(self._glimpse)
+    def sample(self) -> np.ndarray:
+        """A fixed sample of up to 2,048 valid spectra, float32 ``[pixels, bands]``, read once."""
+        return self._calibrate(self._stored_sample)
+
+    glimpse = sample
 
     @cached_property
-    def _glimpse(self) -> np.ndarray:
-        return self._gather(*self.random_pixels(_GLIMPSE_PIXELS))
+    def _stored_sample(self) -> np.ndarray:
+        return self._gather(*self.random_pixels(_SAMPLE_PIXELS))
 
     def _gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         stored = np.empty((len(rows), self.bands), self.cube.dtype)
@@ -219,28 +241,36 @@ class Scene:
     def _calibrate(self, stored: np.ndarray) -> np.ndarray:
         bands = self.good_bands
         scale, offset = self.scale[bands], self.offset[bands]
-        # A model's view is laid out by pixel, so that no result depends on the file's layout.
+        # Values are laid out by pixel, so that no result depends on the file's layout.
         with np.errstate(over="ignore", invalid="ignore"):
-            values = copy_bands(stored, bands, np.float32, "K" if self._bounds is None else "C")
+            values = copy_bands(stored, bands, np.float32, "C")
             if (scale != 1).any():
                 values *= scale
             if offset.any():
                 values += offset
-        if self._bounds is not None:
-            _repair_wild_values(values.reshape(-1, len(bands)), *self._bounds)
+        if self._repair is not None:
+            self._repair(values.reshape(-1, len(bands)))
         return values
 
 
-def as_scene(scene: Any) -> Scene:
+SceneLike: TypeAlias = Scene | Cube
+"""A scene, or a plain ``[height, width, bands]`` array."""
+ScenesLike: TypeAlias = SceneLike | Sequence[SceneLike]
+"""One scene or array, or a list of them."""
+
+
+def as_scene(scene: SceneLike) -> Scene:
     """Accept a plain ``[height, width, bands]`` array wherever a scene is expected."""
     if isinstance(scene, str | Path):
         raise InputError(f"Expected a scene or an array. Use pyg_hsi.read_scene({str(scene)!r}).")
     return scene if isinstance(scene, Scene) else Scene(scene)
 
 
-def as_scenes(scenes: Any) -> list[Scene]:
+def as_scenes(scenes: ScenesLike) -> list[Scene]:
     """Accept one scene or a list of them."""
-    return [as_scene(one) for one in (scenes if isinstance(scenes, list | tuple) else [scenes])]
+    if isinstance(scenes, Sequence) and not isinstance(scenes, str):
+        return [as_scene(one) for one in scenes]
+    return [as_scene(scenes)]
 
 
 def blank_scene(shape: Sequence[int], **facts: Any) -> Scene:

@@ -11,7 +11,7 @@ from pyg_hsi.data.windows import Window
 _LARGEST = np.finfo(np.float32).max
 
 
-class Survey(NamedTuple):
+class Validity(NamedTuple):
     """The valid pixels, and the dropped bands' indices under the reason for dropping them."""
 
     valid: np.ndarray
@@ -19,13 +19,13 @@ class Survey(NamedTuple):
     dropped: dict[str, np.ndarray]
 
 
-def survey(
+def find_validity(
     cube: Cube,
     windows: Callable[[], Iterable[Window]],
     bands: np.ndarray,
     nodata: float | None,
     mask: np.ndarray,
-) -> Survey:
+) -> Validity:
     """Drop those of ``bands`` that are missing or constant, then mask pixels that lack the rest."""
     dropped: dict[str, np.ndarray] = {}
     while True:
@@ -42,7 +42,7 @@ def survey(
         # alike. Any other dropped band may have decided a pixel's fate, so look again.
         absent = tally.present == 0
         if not (bad & ~absent & ~(reasons["zero"] & (tally.present == tally.occupied.sum()))).any():
-            return Survey(tally.occupied & (tally.gaps == absent.sum()), bands, dropped)
+            return Validity(tally.occupied & (tally.gaps == absent.sum()), bands, dropped)
 
 
 class _Tally:
