@@ -8,7 +8,7 @@ import torch
 
 from pyg_hsi.data import PatchDataset
 from pyg_hsi.estimators.training.loop import Recipe, Trainer
-from pyg_hsi.estimators.training.parallel import process_group, ranks
+from pyg_hsi.estimators.training.parallel import ranks, share_work
 from pyg_hsi.nn import DAPGNet
 from tests.estimators.networks import small_dapgnet
 
@@ -25,7 +25,7 @@ def gradients(cube, labels):
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     cube, labels = np.load(folder / "cube.npy"), np.load(folder / "labels.npy")
-    with process_group():
+    with share_work():
         model = small_dapgnet(checkpoint=folder / "checkpoints")
         trained = model.fit(cube, labels).network_.state_dict()
         resumed = model.fit(cube, labels).network_.state_dict()

@@ -14,7 +14,7 @@ from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Clusterer
 from pyg_hsi.estimators.spectral.kmeans import soft_membership, varied_sample
-from pyg_hsi.estimators.training.device import resolve_device
+from pyg_hsi.estimators.training.device import free_gpu_memory, resolve_device
 from pyg_hsi.estimators.training.memory import free_memory
 from pyg_hsi.nn.pool import pool_pixels
 from pyg_hsi.transforms.scene_graph import image_pixels
@@ -70,7 +70,10 @@ class WholeSceneClusterer(Clusterer):
             * self._bytes_per_pixel(scene.bands)
             for scene in scenes
         )
-        if needed > (free := free_memory(resolve_device(self.device))):
+        free, device = free_memory(), resolve_device(self.device)
+        if device.type == "cuda":
+            free = min(free, free_gpu_memory(device))
+        if needed > free:
             raise InputError(
                 f"{type(self).__name__} holds every pixel at once, which would take about "
                 f"{needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free. Use the diffusion "

@@ -1,16 +1,15 @@
-"""How much more memory this process can take."""
+"""How much more memory this process can take, and what to do when it runs out."""
 
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import torch
 
 _CGROUP = Path("/sys/fs/cgroup")
 
 
-def free_memory(device: torch.device) -> int:
-    """In bytes: the least that the machine, the container, ``ulimit -v`` and ``device`` leave."""
+def free_memory() -> int:
+    """In bytes: the least that the machine, the container and ``ulimit -v`` leave."""
     process = psutil.Process()
     free = [psutil.virtual_memory().available]
     for name in ("memory.max", "memory/memory.limit_in_bytes"):
@@ -20,7 +19,19 @@ def free_memory(device: torch.device) -> int:
         limit = process.rlimit(psutil.RLIMIT_AS)[0]
         if limit != psutil.RLIM_INFINITY:
             free.append(limit - process.memory_info().vms)
-    if device.type == "cuda":
-        unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        free.append(torch.cuda.mem_get_info(device)[0] + unused)
     return max(0, min(free))
+
+
+def out_of_memory_advice(error: BaseException) -> str | None:
+    """What to tell the user if ``error`` means that memory ran out, and None if it does not.
+
+    torch reports that as one of several kinds of ``RuntimeError``, so the text has to decide.
+    """
+    if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+        return "Out of memory. Try the default model, fewer labels or a smaller batch_size."
+    if "out of memory" in str(error) or "_ALLOC_FAILED" in str(error):
+        return (
+            "The GPU ran out of memory. Close other programs that use it, lower batch_size or "
+            "patch_size (--set batch_size=8), or run with --device cpu."
+        )
+    return None

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
@@ -17,39 +17,66 @@ from pyg_hsi.errors import InputError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_alone = ContextVar("alone", default=False)
+_ALONE = (0, 1)
+_ranks = ContextVar("ranks", default=_ALONE)
 _halved = threading.Lock()
 
 
 @contextmanager
-def process_group() -> Iterator[None]:
-    """Join the other ranks inside the block, if ``torchrun`` started several."""
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+def share_work() -> Iterator[None]:
+    """Share the work inside the block among the ranks of a ``torch.distributed`` job.
+
+    The ranks divide the training batches, the tiles of a map and the runs of a benchmark, and
+    each gets the whole result. So every rank must make the same calls on the same data. Outside
+    the block each process works alone, and may have data of its own.
+
+    The default process group is used if there is one. Otherwise, under ``torchrun``, one is
+    started for the block. In a single process the block changes nothing.
+
+    Example:
+        >>> import numpy as np
+        >>> import pyg_hsi
+        >>> cube = np.random.default_rng(0).random((8, 8, 3))
+        >>> with pyg_hsi.share_work():
+        ...     pyg_hsi.KMeansClusterer(2).fit_predict(cube).shape
+        (8, 8)
+    """
+    with ExitStack() as cleanup:
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1 or "torch" in sys.modules:
+            cleanup.callback(_ranks.reset, _ranks.set(_join_process_group(cleanup)))
         yield
-        return
+
+
+process_group = share_work
+
+
+def _join_process_group(cleanup: ExitStack) -> tuple[int, int]:
+    from torch import distributed
+
+    if not (distributed.is_available() and distributed.is_initialized()):
+        if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+            return _ALONE
+        # A rank may wait out another's whole training run. A dead one is noticed with no timeout.
+        distributed.init_process_group(_choose_backend(), timeout=timedelta(days=7))
+        cleanup.callback(distributed.destroy_process_group)
+    return distributed.get_rank(), distributed.get_world_size()
+
+
+def _choose_backend() -> str:
+    """Give this rank a GPU if there is one, and name the backend that the ranks can talk by."""
     import torch
 
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if gpus:
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % gpus)
-    # NCCL refuses two processes on one GPU.
-    backend = "cpu:gloo,cuda:nccl" if gpus >= int(os.getenv("LOCAL_WORLD_SIZE", "1")) else "gloo"
-    # One rank may wait out another's whole training run. A dead one is noticed without a timeout.
-    torch.distributed.init_process_group(backend, timeout=timedelta(days=7))
-    try:
-        yield
-    finally:
-        torch.distributed.destroy_process_group()
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")) % gpus)
+    # Windows has no NCCL, and NCCL refuses two processes on one GPU.
+    one_each = gpus >= int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    return "cpu:gloo,cuda:nccl" if one_each and torch.distributed.is_nccl_available() else "gloo"
 
 
 def ranks() -> tuple[int, int]:
-    """This process's rank, and how many ranks share the work at hand."""
-    distributed = sys.modules.get("torch.distributed")
-    if _alone.get() or not (distributed and distributed.is_available()):
-        return 0, 1
-    if not distributed.is_initialized():
-        return 0, 1
-    return distributed.get_rank(), distributed.get_world_size()
+    """This process's rank, and how many ranks share the work: 0 and 1 outside ``share_work``."""
+    return _ranks.get()
 
 
 def shared_map(
@@ -65,14 +92,14 @@ def shared_map(
     inputs = _read_ahead(load, own) if load else iter(own)
     for turn, start in enumerate(range(0, len(items), size)):
         results: list[Any] = [None] * size
-        token = _alone.set(True)
+        token = _ranks.set(_ALONE)
         try:
             if turn < len(own):
                 results[rank] = work(next(inputs))
         except (InputError, OSError) as error:
             results[rank] = _Failure(error)
         finally:
-            _alone.reset(token)
+            _ranks.reset(token)
         if size > 1:
             sys.modules["torch.distributed"].all_gather_object(results, results[rank])
         for result in results[: len(items) - start]:

@@ -111,9 +111,9 @@ def test_a_scene_too_large_is_refused_before_it_is_read(cls):
 def test_a_containers_limit_counts(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "_CGROUP", tmp_path)
     (tmp_path / "memory.max").write_text("max\n")
-    assert memory.free_memory(torch.device("cpu")) > 0
+    assert memory.free_memory() > 0
     (tmp_path / "memory.max").write_text("1000\n")
-    assert memory.free_memory(torch.device("cpu")) == 0
+    assert memory.free_memory() == 0
 
 
 @whole_scene_models
