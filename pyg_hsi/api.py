@@ -1,6 +1,5 @@
 """Read scenes, labels and models, wherever they come from."""
 
-import inspect
 import logging
 from collections.abc import Iterable
 from pathlib import Path
@@ -150,19 +149,9 @@ def read_labelled(
 
 def load_model(path: str | Path, **settings: Any) -> Any:
     """Read a model file, with ``settings`` such as ``device`` in place of the stored ones."""
-    from pyg_hsi.estimators.registry import STORABLE, estimator_class
-    from pyg_hsi.io.model_file import read_model
+    from pyg_hsi.estimators.storage import load_model as load
 
-    content = read_model(path)
-    estimator = estimator_class(content["estimator"], STORABLE)
-    known = inspect.signature(estimator).parameters
-    if "device" not in known:
-        settings.pop("device", None)
-    if unknown := [key for key in {**content["settings"], **settings} if key not in known]:
-        raise InputError(
-            f"{estimator.__name__} has no setting {unknown[0]!r}. It has {', '.join(known)}."
-        )
-    return estimator.from_content(content, **settings)
+    return load(path, **settings)
 
 
 def _open_scene(

@@ -2,25 +2,30 @@
 
 import logging
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from pyg_hsi.data.classes import MAX_CLASSES, ClassTable
-from pyg_hsi.data.labels import Labels, as_labels, share_classes
-from pyg_hsi.data.scene import Scene, as_scene, as_scenes, check_grid
+from pyg_hsi.data.labels import Labels, LabelsLike, as_labels, share_classes
+from pyg_hsi.data.scene import Scene, SceneLike, ScenesLike, as_scene, as_scenes, check_grid
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.registry import STORABLE
+from pyg_hsi.estimators.registry import check_storable
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
+from pyg_hsi.io.model_file import State, write_model
 from pyg_hsi.progress import track
 from pyg_hsi.transforms.bands import BandProfile
+from pyg_hsi.transforms.outliers import Fences
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +47,7 @@ class SceneEstimator(BaseEstimator):
 
     A subclass gives ``_fit``, ``_predict_tile``, ``_state`` and ``_restore``. It may also choose
     its own ``_tiles`` and how to ``_load_tile``. All of them see scenes in the model's own bands
-    and units, with wild values tamed.
+    and units, with wild values repaired.
     """
 
     class_table_: ClassTable
@@ -53,11 +58,23 @@ class SceneEstimator(BaseEstimator):
         """The codes, in the order of ``predict_proba``'s last axis."""
         return np.array(self.class_table_.codes)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Mapping[str, object]:
         """What the fitted model chose for itself, for reports."""
         return {}
 
-    def predict(self, scene: Any, *, where: Any = None, check_units: bool = True) -> Any:
+    @overload
+    def predict(
+        self, scene: list, *, where: ArrayLike | None = ..., check_units: bool = ...
+    ) -> list[np.ndarray]: ...
+
+    @overload
+    def predict(
+        self, scene: SceneLike, *, where: ArrayLike | None = ..., check_units: bool = ...
+    ) -> np.ndarray: ...
+
+    def predict(
+        self, scene: ScenesLike, *, where: ArrayLike | None = None, check_units: bool = True
+    ) -> np.ndarray | list[np.ndarray]:
         """The ``[height, width]`` map of codes; for a list of scenes, a list of maps.
 
         Args:
@@ -65,7 +82,7 @@ class SceneEstimator(BaseEstimator):
             where: ``[height, width]``, true at the only pixels to predict.
             check_units: Refuse a scene whose values are far from the training scenes'.
         """
-        if isinstance(scene, list | tuple):
+        if isinstance(scene, Sequence) and not isinstance(scene, str):
             return [self.predict(one, where=where, check_units=check_units) for one in scene]
         scene = as_scene(scene)
         parts = self.predict_windows(scene, where=where, check_units=check_units)
@@ -74,7 +91,7 @@ class SceneEstimator(BaseEstimator):
             out[part.window] = part.codes
         return out
 
-    def predict_proba(self, scene: Any, *, check_units: bool = True) -> np.ndarray:
+    def predict_proba(self, scene: SceneLike, *, check_units: bool = True) -> np.ndarray:
         """``[height, width, classes]`` probabilities, all 0 at invalid pixels."""
         scene = as_scene(scene)
         parts = self.predict_windows(scene, probabilities=True, check_units=check_units)
@@ -85,9 +102,9 @@ class SceneEstimator(BaseEstimator):
 
     def predict_windows(
         self,
-        scene: Any,
+        scene: SceneLike,
         *,
-        where: Any = None,
+        where: ArrayLike | None = None,
         probabilities: bool = False,
         check_units: bool = True,
     ) -> Iterator[Prediction]:
@@ -144,24 +161,35 @@ class SceneEstimator(BaseEstimator):
         """``[pixels, classes]`` probabilities for the window's ``wanted`` pixels, row by row."""
         raise NotImplementedError
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> State:
         """What was learned, as nested dictionaries and lists of JSON values and NumPy arrays."""
         raise NotImplementedError
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         """Take back ``_state``. Settings, class table and band profile are already in place."""
         raise NotImplementedError
 
-    def _start_fit(self, scenes: list[Scene]) -> list[Scene]:
+    def _start_fit(self, scenes: list[Scene]) -> None:
+        """Refuse settings or scenes that cannot be fitted, before any value is read."""
         if not scenes:
             raise InputError("There is no scene to fit.")
         if getattr(self, "random_state", None) is not None:
             self._require("random_state", 0, 2**32 - 1)
         elif hasattr(self, "random_state") and ranks()[1] > 1:
             raise InputError("Several processes must draw alike. Give random_state a number.")
-        self.__dict__.pop("class_table_", None)  # a fit that fails leaves no half-fitted model
-        self.band_profile_ = BandProfile.fit(scenes)
-        return [self.band_profile_.match(scene) for scene in scenes]
+
+    @contextmanager
+    def _fitting(
+        self, scenes: list[Scene], classes: ClassTable, labels: Sequence[Labels] = ()
+    ) -> Iterator[list[Scene]]:
+        """Give the scenes as the model reads them. A fit that fails leaves no half-fitted model."""
+        self.class_table_ = classes
+        try:
+            self.band_profile_ = BandProfile.fit(scenes, labels)
+            yield [self.band_profile_.match(scene) for scene in scenes]
+        except BaseException:
+            del self.class_table_
+            raise
 
     def _seed(self) -> int:
         """``random_state``, or a fresh seed if there is none."""
@@ -181,38 +209,37 @@ class SceneEstimator(BaseEstimator):
             raise InputError(f"{name} must be a {'whole ' * whole}number {span}; got {value!r}.")
 
     def save(self, path: str | Path) -> None:
-        """Write the fitted model as one file, which ``pyg_hsi.load_model`` reads."""
-        from pyg_hsi.io.model_file import write_model
+        """Write the fitted model as one file at ``path``, which ``pyg_hsi.load_model`` reads.
 
+        A file holds no code, so a subclass of your own, which might predict otherwise, is refused.
+        """
         check_is_fitted(self, "class_table_")
-        known = [cls.__name__ for cls in type(self).__mro__ if cls.__name__ in STORABLE]
-        if not known:
-            raise InputError(f"{type(self).__name__} is not in the registry, so cannot be saved.")
+        check_storable(type(self))
         # Code, such as a user's network, is never stored: load_model takes it as an argument.
         settings = {
             key: value if _is_plain(value) and key != "device" else None
             for key, value in self.get_params(deep=False).items()
         }
         content = {
-            "estimator": known[0],
+            "estimator": type(self).__name__,
             "written_by": version("pyg-hsi"),
             "settings": settings,
-            "classes": vars(self.class_table_),
-            "bands": vars(self.band_profile_),
+            "classes": asdict(self.class_table_),
+            "bands": asdict(self.band_profile_),
             "state": self._state(),
         }
         write_model(path, content)
 
     @classmethod
-    def from_content(cls, content: dict[str, Any], **settings: Any) -> Self:
-        """Rebuild a model from its file's content, with ``settings`` over the stored ones."""
+    def from_content(cls, content: State, **settings: object) -> Self:
+        """Rebuild a model from its file's ``content``, with ``settings`` over the stored ones."""
         model = cls(**content["settings"] | settings)
-        table = content["classes"]
+        table, bands = content["classes"], content["bands"]
         colours = tuple(tuple(colour) for colour in table["colours"])
         model.class_table_ = ClassTable(
             tuple(table["codes"]), tuple(table["names"]), colours, table["numbered_here"]
         )
-        model.band_profile_ = BandProfile(**content["bands"])
+        model.band_profile_ = BandProfile(**bands | {"fences": Fences(**bands["fences"])})
         model._restore(content["state"])
         return model
 
@@ -220,33 +247,38 @@ class SceneEstimator(BaseEstimator):
 class Classifier(SceneEstimator):
     """An estimator that learns from labelled pixels."""
 
-    def fit(self, scene: Any, labels: Any) -> Self:
-        """Learn from a scene and its training labels, or from a list of each."""
-        scenes = as_scenes(scene)
-        each = list(labels) if isinstance(labels, list | tuple) else [labels]
-        if len(scenes) != len(each):
-            raise InputError(f"Got {len(scenes)} scenes but labels for {len(each)}.")
+    def fit(self, scene: ScenesLike, labels: LabelsLike | Sequence[LabelsLike]) -> Self:
+        """Learn the classes, and return the fitted model.
+
+        Args:
+            scene: A scene or a ``[height, width, bands]`` array, or a list of them.
+            labels: Its training labels, or a list with each scene's. In a plain
+                ``[height, width]`` array of codes, 0 is unlabelled.
+        """
+        scenes, each = _paired(scene, labels)
         each = training_labels(scenes, each)
-        views = self._start_fit(scenes)
-        self.class_table_ = each[0].classes
-        try:
+        self._start_fit(scenes)
+        with self._fitting(scenes, each[0].classes, each) as views:
             self._fit(views, each)
-        except BaseException:
-            del self.class_table_
-            raise
         return self
 
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
         """All labels lie on valid pixels. A class of ``class_table_`` may have none."""
         raise NotImplementedError
 
-    def score(self, scene: Any, labels: Any) -> float:
-        """Overall accuracy, from 0 to 1, on the valid labelled pixels."""
-        scene, labels = as_scene(scene), as_labels(labels)
-        check_grid("labels", labels.shape, scene)
-        tested = labels.labelled & scene.valid
-        truth = np.asarray(labels.with_classes(self.class_table_))
-        return float(np.mean(self.predict(scene, where=tested)[tested] == truth[tested]))
+    def score(self, scene: ScenesLike, labels: LabelsLike | Sequence[LabelsLike]) -> float:
+        """Overall accuracy, from 0 to 1, on the valid labelled pixels.
+
+        Args:
+            scene: A scene or array, or a list of them.
+            labels: Its test labels, or a list with each scene's.
+        """
+        right = []
+        for one, test in zip(*_paired(scene, labels)):
+            tested = test.labelled & one.valid
+            truth = np.asarray(test.with_classes(self.class_table_))
+            right.append(self.predict(one, where=tested)[tested] == truth[tested])
+        return float(np.concatenate(right).mean())
 
 
 class Clusterer(SceneEstimator):
@@ -254,23 +286,20 @@ class Clusterer(SceneEstimator):
 
     n_clusters: int
 
-    def fit(self, scene: Any, y: None = None) -> Self:
+    def fit(self, scene: ScenesLike, y: None = None) -> Self:
         """Find clusters in a scene, or shared ones in a list of scenes."""
         self._require("n_clusters", 2, MAX_CLASSES)
-        views = self._start_fit(as_scenes(scene))
-        pixels = sum(int(view.valid.sum()) for view in views)
-        if self.n_clusters > pixels:
-            raise InputError(f"Cannot make {self.n_clusters} clusters of {pixels} valid pixels.")
-        codes = range(1, self.n_clusters + 1)
-        self.class_table_ = ClassTable.from_codes(codes, {n: f"Cluster {n}" for n in codes})
-        try:
+        self._start_fit(scenes := as_scenes(scene))
+        names = {code: f"Cluster {code}" for code in range(1, self.n_clusters + 1)}
+        with self._fitting(scenes, ClassTable.from_codes(names, names)) as views:
+            if self.n_clusters > (pixels := sum(int(view.valid.sum()) for view in views)):
+                raise InputError(
+                    f"Cannot make {self.n_clusters} clusters of {pixels} valid pixels."
+                )
             self._fit(views)
-        except BaseException:
-            del self.class_table_
-            raise
         return self
 
-    def fit_predict(self, scene: Any, y: None = None) -> Any:
+    def fit_predict(self, scene: ScenesLike, y: None = None) -> np.ndarray | list[np.ndarray]:
         """Fit, and return the scene's map; for a list of scenes, a list of maps."""
         scenes = as_scenes(scene)
         maps = self.fit(scenes).predict(scenes)
@@ -280,7 +309,20 @@ class Clusterer(SceneEstimator):
         raise NotImplementedError
 
 
-def training_labels(scenes: list[Scene], labels: list[Any]) -> list[Labels]:
+def _paired(
+    scene: ScenesLike, labels: LabelsLike | Sequence[LabelsLike]
+) -> tuple[list[Scene], list[Labels]]:
+    scenes = as_scenes(scene)
+    each = labels if isinstance(labels, list | tuple) else [labels]
+    if len(scenes) != len(each):
+        raise InputError(f"Got {len(scenes)} scenes but labels for {len(each)}.")
+    found = [as_labels(one) for one in each]
+    for one, its_labels in zip(scenes, found):
+        check_grid("labels", its_labels.shape, one)
+    return scenes, found
+
+
+def training_labels(scenes: list[Scene], labels: Sequence[LabelsLike]) -> list[Labels]:
     """Put labels on one class table and on valid pixels, refusing those that cannot train."""
     each = share_classes(labels)
     for scene, one in zip(scenes, each):
@@ -299,7 +341,7 @@ def training_labels(scenes: list[Scene], labels: list[Any]) -> list[Labels]:
     return each
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))
     return value is None or isinstance(value, str | numbers.Real)

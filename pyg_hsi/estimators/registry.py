@@ -1,9 +1,12 @@
 """The models that the command line and model files know by name."""
 
 import pkgutil
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pyg_hsi.errors import InputError
+
+if TYPE_CHECKING:
+    from pyg_hsi.estimators.base import SceneEstimator
 
 CLASSIFIERS = {
     "diffusion": "pyg_hsi.estimators.diffusion.classifier:DiffusionClassifier",
@@ -31,8 +34,18 @@ STORABLE = {
 }
 
 
-def estimator_class(name: str, registry: dict[str, str]) -> Any:
+def estimator_class(name: str, registry: dict[str, str]) -> type["SceneEstimator"]:
     """Import the class that ``registry`` lists under ``name``."""
     if name not in registry:
         raise InputError(f"There is no model {name!r}. Choose from {', '.join(registry)}.")
     return pkgutil.resolve_name(registry[name])
+
+
+def check_storable(estimator: type) -> None:
+    """Refuse a class that a model file could not bring back as itself, such as a subclass."""
+    if f"{estimator.__module__}:{estimator.__name__}" not in STORABLE.values():
+        raise InputError(
+            f"{estimator.__name__} is not in the registry, so cannot be saved: a model file holds "
+            "no code, and would not predict as this class does. Give a network of your own to "
+            "PatchClassifier, which can be saved, or pickle the model."
+        )

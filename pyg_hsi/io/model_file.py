@@ -3,21 +3,23 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+State: TypeAlias = dict[str, Any]
+"""Nested dictionaries and lists of JSON values and NumPy arrays."""
 _ARRAY = "$array"
 
 
-def write_model(path: str | Path, content: dict[str, Any]) -> None:
-    """Store nested dictionaries and lists of JSON values and NumPy arrays."""
+def write_model(path: str | Path, content: State) -> None:
+    """Store ``content`` in today's format."""
+    from safetensors.numpy import save  # a model that is never stored does without
+
     arrays: dict[str, np.ndarray] = {}
 
     def refer(value: np.ndarray | np.generic) -> Any:
@@ -33,8 +35,10 @@ def write_model(path: str | Path, content: dict[str, Any]) -> None:
         partial.write_bytes(save(arrays, metadata))
 
 
-def read_model(path: str | Path) -> dict[str, Any]:
-    """Return what :func:`write_model` was given, with tuples as lists."""
+def read_model(path: str | Path) -> State:
+    """What :func:`write_model` was given, with tuples as lists, and the format's ``version``."""
+    from safetensors import SafetensorError, safe_open
+
     if not Path(path).is_file():
         raise InputError(f"There is no model file {path}. Write one with --save.")
     damaged = InputError(f"{path} is damaged or is not a pyg_hsi model file. Save the model again.")
@@ -53,7 +57,8 @@ def read_model(path: str | Path) -> dict[str, Any]:
     text = metadata.get("content", "")
     if metadata.get("sha256") != _digest(text, arrays):
         raise damaged
-    return json.loads(text, object_hook=lambda d: arrays[d[_ARRAY]] if _ARRAY in d else d)
+    content = json.loads(text, object_hook=lambda d: arrays[d[_ARRAY]] if _ARRAY in d else d)
+    return content | {"version": version}
 
 
 def _digest(text: str, arrays: dict[str, np.ndarray]) -> str:

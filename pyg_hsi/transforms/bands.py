@@ -1,13 +1,18 @@
 """Present any scene to a model in the bands and units that it was trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from pyg_hsi.data.scene import Scene
+from pyg_hsi.data.labels import Labels
+from pyg_hsi.data.scene import Scene, sample_spectra
 from pyg_hsi.errors import InputError
+from pyg_hsi.transforms.outliers import Fences, usual_range
+from pyg_hsi.transforms.sampling import SAMPLE_PIXELS, sample_classes
 
+_CLASS_PIXELS = 101
 _MAX_SHIFT_NM = 10.0
 # A tile of open water is some ten times darker than land; units differ by 40 times or more.
 _DARKER, _BRIGHTER = 25.0, 15.0
@@ -26,47 +31,53 @@ class BandProfile:
     offset: np.ndarray
     level: float
     """A typical bright value, by which other units are noticed."""
-    bounds: np.ndarray
-    """``[2, bands]``, far outside the usual values. Those beyond it are wild."""
+    fences: Fences
+    """Beyond which a value is wild."""
 
     @classmethod
-    def fit(cls, scenes: Sequence[Scene]) -> "BandProfile":
-        """Keep the bands that are good in every scene, in the first scene's order and units."""
+    def fit(cls, scenes: Sequence[Scene], labels: Sequence[Labels] = ()) -> Self:
+        """Keep the bands that are good in every scene, in the first scene's order and units.
+
+        What is usual in a class of ``labels`` is never taken for wild, however rare the class.
+        """
         for scene in scenes:
             if not scene.valid.any():
                 raise InputError(f"{scene.name} has no valid pixels. Check its nodata and mask.")
         first = scenes[0]
-        profile = cls._of(first, first.good_bands, first.glimpse())
+        profile = cls._of(first, first.good_bands, first.sample())
         shared = np.all([np.isin(profile._locate(s), _usable(s)) for s in scenes], axis=0)
         if not shared.any():
             raise InputError("The scenes have no good band in common.")
-        profile = cls._of(first, first.good_bands[shared], first.glimpse()[:, shared])
-        if len(scenes) == 1:
-            return profile
-        step = len(scenes) // 16 + 1
-        sample = np.concatenate([profile._rescale(scene).glimpse()[::step] for scene in scenes])
-        return cls._of(first, profile.bands, sample)
+        profile = cls._of(first, first.good_bands[shared], first.sample()[:, shared])
+        views = [profile._rescale(scene) for scene in scenes]
+        profile = cls._of(first, profile.bands, sample_spectra(views, SAMPLE_PIXELS))
+        if labels:
+            spectra, targets = sample_classes(views, labels, _CLASS_PIXELS)
+            medians = [
+                np.quantile(spectra[targets == target], 0.5, axis=0, method="lower")
+                for target in np.unique(targets)
+            ]
+            profile = replace(profile, fences=profile.fences.including(np.array(medians)))
+        return profile
 
     @classmethod
-    def _of(cls, scene: Scene, bands: np.ndarray, sample: np.ndarray) -> "BandProfile":
-        low, high = np.quantile(sample, [0.02, 0.98], axis=0, method="nearest").astype(float)
+    def _of(cls, scene: Scene, bands: np.ndarray, sample: np.ndarray) -> Self:
         level = _level(sample)
-        reach = max(4 * (high - low).max(), level)
-        bounds = np.array([low - reach, high + reach], np.float32)
+        fences = Fences.around(sample, max(4 * np.diff(usual_range(sample), axis=0).max(), level))
         scale, offset = scene.scale[bands], scene.offset[bands]
-        return cls(scene.bands, bands, scene.wavelengths, scale, offset, level, bounds)
+        return cls(scene.bands, bands, scene.wavelengths, scale, offset, level, fences)
 
     def match(self, scene: Scene, check_units: bool = True) -> Scene:
-        """A view of ``scene`` that reads as the training scenes did."""
+        """A view of ``scene`` that reads as the training scenes did, its wild values repaired."""
         view = self._rescale(scene, check_units)
+        if scene.valid.any() and not self._fits(_level(view.sample())):
+            return view
         bands = view.good_bands
-        fits = not scene.valid.any() or self._fits(_level(view.glimpse()))
-        bounds = self.bounds if fits else np.array([[-np.inf], [np.inf]], np.float32)
-        return view.view(bands, view.scale[bands], view.offset[bands], bounds)
+        return view.view(bands, view.scale[bands], view.offset[bands], repair=self.fences.repair)
 
     def _rescale(self, scene: Scene, check_units: bool = True) -> Scene:
         bands = self._locate(scene)
-        declared = scene.view(bands, scene.scale[bands], scene.offset[bands], None)
+        declared = scene.view(bands, scene.scale[bands], scene.offset[bands])
         if not scene.valid.any():
             return declared
         lost = ~np.isin(bands, _usable(scene))
@@ -76,12 +87,12 @@ class BandProfile:
                 f"The model needs {lost.sum()} bands that are bad or empty in {scene.name} "
                 f"(counted from 1: {numbers}). Train it again with those bands dropped."
             )
-        level = _level(scene.glimpse()[:, np.isin(scene.good_bands, bands)])
+        level = _level(scene.sample()[:, np.isin(scene.good_bands, bands)])
         if self._fits(level):
             return declared
         # One product, with its scale declared in only one of the two files.
-        as_trained = scene.view(bands, self.scale, self.offset, None)
-        if self._fits(_level(as_trained.glimpse())):
+        as_trained = scene.view(bands, self.scale, self.offset)
+        if self._fits(_level(as_trained.sample())):
             return as_trained
         if check_units:
             raise InputError(

@@ -1,28 +1,36 @@
 """Fitted linear transforms of spectra: standardisation, principal components and MNF."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.linalg
 
-from pyg_hsi.data.scene import Scene, as_scene, as_scenes
+from pyg_hsi.data.scene import SceneLike, ScenesLike, as_scene, as_scenes
 from pyg_hsi.data.windows import Window
+from pyg_hsi.transforms.outliers import Fences, usual_range
+from pyg_hsi.transforms.sampling import sample_neighbours
 
-_SAMPLE_PIXELS = 30_000
 _BLOCK_VALUES, _LEAST_BLOCK = 2**17, 512  # summed at a time, in the cache
-_TAIL_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """The map ``(spectra - mean) @ matrix``; a one-dimensional ``matrix`` scales each band."""
+    """A fitted linear transform of spectra, ``(spectra - mean) @ matrix``.
+
+    Args:
+        mean: ``[bands]``.
+        matrix: ``[bands, channels]``, or ``[bands]`` to scale each band by itself.
+
+    Example:
+        >>> Projection(np.ones(2), np.array([[1.0], [10.0]]))(np.array([2.0, 3.0]))
+        array([21.])
+    """
 
     mean: np.ndarray
     matrix: np.ndarray
 
     def __call__(self, spectra: np.ndarray) -> np.ndarray:
+        """Transform ``[..., bands]`` into ``[..., channels]``."""
         centred = spectra - self.mean
         if self.matrix.ndim == 1:
             return centred * self.matrix
@@ -31,10 +39,19 @@ class Projection:
 
     @property
     def channels(self) -> int:
+        """How many values each spectrum becomes."""
         return self.matrix.shape[-1]
 
-    def read(self, scene: Any, window: Window | None = None) -> np.ndarray:
-        """Project a window piece by piece, never holding all its bands. Invalid pixels are 0."""
+    def read(self, scene: SceneLike, window: Window | None = None) -> np.ndarray:
+        """Transform a scene piece by piece, never holding all its bands.
+
+        Args:
+            scene: The scene or array to read.
+            window: The part to read; by default all of it.
+
+        Returns:
+            Float32 ``[rows, columns, channels]``, 0 at invalid pixels.
+        """
         scene = as_scene(scene)
         window = window or Window.whole(scene.shape)
         out = np.zeros((*window.shape, self.channels), np.float32)
@@ -47,7 +64,12 @@ class Projection:
 
 @dataclass(frozen=True, eq=False)
 class SpectralStatistics:
-    """The mean and covariance of spectra, and the covariance of their noise.
+    """The statistics of spectra from which standardisation, PCA and MNF are made.
+
+    Args:
+        mean: ``[bands]``.
+        covariance: ``[bands, bands]``.
+        noise: Half the covariance of the differences between neighbouring pixels.
 
     Example:
         >>> cube = np.random.default_rng(0).normal(size=(20, 20, 6))
@@ -58,17 +80,18 @@ class SpectralStatistics:
     mean: np.ndarray
     covariance: np.ndarray
     noise: np.ndarray
-    """Half the covariance of the differences between neighbouring pixels."""
 
     @classmethod
-    def of(cls, scenes: Any, seed: int | None = 0) -> "SpectralStatistics":
-        """Estimate from a seeded sample of one or several scenes' pixels, less outliers."""
-        return cls.from_pairs(*sample_neighbours(as_scenes(scenes), _SAMPLE_PIXELS, seed))
+    def of(cls, scenes: ScenesLike, seed: int | None = 0) -> "SpectralStatistics":
+        """Estimate from a sample, drawn by ``seed``, of the ``scenes``' pixels, less outliers."""
+        return cls.from_pairs(*sample_neighbours(as_scenes(scenes), seed))
 
     @classmethod
     def from_pairs(cls, spectra: np.ndarray, neighbours: np.ndarray) -> "SpectralStatistics":
-        """Estimate from spectra and those of a neighbour of each."""
-        typical = _is_typical(spectra) & _is_typical(neighbours)
+        """Estimate from ``spectra`` and a neighbour's of each, both ``[pixels, bands]``."""
+        (spans,) = np.diff(usual_range(spectra), axis=0)
+        fences = Fences.around(spectra, 3 * np.maximum(spans, np.median(spans)))
+        typical = ~(fences.outside(spectra) | fences.outside(neighbours)).any(1)
         if typical.any() and not typical.all():
             spectra, neighbours = spectra[typical], neighbours[typical]
         mean = spectra.mean(0, dtype=np.float64)
@@ -83,11 +106,17 @@ class SpectralStatistics:
         return cls(mean, scatter / len(spectra), noise / (2 * max(pairs, 1)))
 
     def standardise(self) -> Projection:
-        """Give every band mean 0 and variance 1."""
+        """The projection that gives every band mean 0 and variance 1."""
         return self._projection(1 / np.sqrt(self.covariance.diagonal() + self._floor))
 
     def pca(self, components: float, whiten: bool = False, standardise: bool = False) -> Projection:
-        """The leading principal components: a count of them, or a share of the variance below 1."""
+        """The projection on the leading principal components.
+
+        Args:
+            components: How many to keep or, below 1, the share of the variance to keep.
+            whiten: Scale each component to variance 1.
+            standardise: Scale each band to variance 1 first.
+        """
         gain = self.standardise().matrix.astype(float) if standardise else np.ones(len(self.mean))
         variances, axes = np.linalg.eigh(gain[:, None] * self.covariance * gain)
         variances = variances[::-1].clip(0) + self._floor * gain.min() ** 2
@@ -98,7 +127,12 @@ class SpectralStatistics:
         return self._projection(_orient(axes[:, : int(components)]))
 
     def mnf(self, components: int, whiten: bool = False) -> Projection:
-        """Minimum noise fraction components, with noise of variance 1 or, whitened, the total."""
+        """The projection on minimum noise fraction components, the smoothest first.
+
+        Args:
+            components: How many to keep.
+            whiten: Scale each component's total variance to 1, instead of its noise's.
+        """
         ridge = 1e-6 * self.noise.diagonal() + 1e-9 * self.covariance.diagonal() + self._floor
         ratios, axes = scipy.linalg.eigh(self.covariance, self.noise + np.diag(ridge))
         ratios, axes = ratios[::-1], axes[:, ::-1]
@@ -112,35 +146,6 @@ class SpectralStatistics:
 
     def _projection(self, matrix: np.ndarray) -> Projection:
         return Projection(self.mean.astype(np.float32), np.ascontiguousarray(matrix, np.float32))
-
-
-def sample_neighbours(
-    scenes: Sequence[Scene], count: int, seed: int | None = 0
-) -> tuple[np.ndarray, np.ndarray]:
-    """About ``count`` valid spectra, and for each the one to its right or below, or else itself."""
-    total = sum(int(scene.valid.sum()) for scene in scenes)
-    pairs = []
-    for scene in scenes:
-        rows, columns = scene.random_pixels(-(-count * int(scene.valid.sum()) // total), seed)
-        down = (rows + columns) % 2
-        next_rows = np.minimum(rows + down, scene.height - 1)
-        next_columns = np.minimum(columns + 1 - down, scene.width - 1)
-        valid = scene.valid[next_rows, next_columns]
-        both = scene.spectra(
-            np.concatenate([rows, np.where(valid, next_rows, rows)]),
-            np.concatenate([columns, np.where(valid, next_columns, columns)]),
-        )
-        pairs.append(both.reshape(2, len(rows), both.shape[-1]))
-    spectra, neighbours = pairs[0] if len(pairs) == 1 else np.concatenate(pairs, axis=1)
-    return spectra, neighbours
-
-
-def _is_typical(spectra: np.ndarray) -> np.ndarray:
-    """False for spectra with a value far beyond what nearly all pixels have in that band."""
-    some = spectra[:: len(spectra) // 1000 + 1]
-    low, high = np.quantile(some, [_TAIL_SHARE, 1 - _TAIL_SHARE], axis=0, method="nearest")
-    reach = 3 * np.maximum(high - low, np.median(high - low))
-    return ((spectra >= low - reach) & (spectra <= high + reach)).all(1)
 
 
 def _orient(axes: np.ndarray) -> np.ndarray:

@@ -106,3 +106,32 @@ def test_estimators_on_arrays_import_no_file_or_plotting_library():
         "import pyg_hsi; [getattr(pyg_hsi.estimators, n) for n in pyg_hsi.estimators.__all__]"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("key", MODELS)
+def test_a_rare_material_with_one_tall_line_is_mapped(key):
+    rng = np.random.default_rng(0)
+    codes = np.ones((36, 36), int)
+    codes[:, 18:], codes[8:12, 6:11] = 2, 3
+    cube = rng.normal(100, 2, (36, 36, 20)) + (codes == 2)[..., None] * np.linspace(10, 30, 20)
+    cube[codes == 3, 7] += rng.normal(5000, 10, 20)
+    cube[30, 30, 3], cube[2, 20, 11] = 1e20, -32768
+    found = fit(key, cube, codes).predict(cube)
+    inside = found[9:11, 7:10]
+    assert (inside == inside[0, 0]).all() and np.mean(found == inside[0, 0]) < 0.06
+
+
+def test_a_subclass_is_not_saved_as_its_parent(fields, tmp_path):
+    class SVMClassifier(pyg_hsi.SVMClassifier):
+        def _predict_tile(self, tile, wanted):
+            return super()._predict_tile(tile, wanted)[:, ::-1]
+
+    with pytest.raises(InputError, match="cannot be saved"):
+        SVMClassifier().fit(*fields).save(tmp_path / "m")
+    assert not list(tmp_path.iterdir())
+
+
+def test_several_scenes_are_scored_by_pixel(fields):
+    cube, codes = fields
+    model = pyg_hsi.SVMClassifier().fit(cube, codes)
+    assert model.score([cube, cube[:8]], [codes, np.full((8, 30), 300)]) == 24 / 32

@@ -11,7 +11,7 @@ CONTENT = {"name": "maïs\n", "parts": [{"weights": np.arange(60.0).reshape(6, 1
 
 def test_round_trip(tmp_path):
     write_model(tmp_path / "m", CONTENT)
-    np.testing.assert_equal(read_model(tmp_path / "m"), CONTENT)
+    np.testing.assert_equal(read_model(tmp_path / "m"), CONTENT | {"version": 2})
 
 
 @pytest.mark.parametrize(

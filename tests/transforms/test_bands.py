@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pyg_hsi import InputError, Scene
+from pyg_hsi import InputError, Labels, Scene
 from pyg_hsi.transforms.bands import BandProfile
 
 NM = np.arange(12) * 10.0 + 400
@@ -62,3 +62,24 @@ def test_a_lone_spike_takes_the_mean_of_the_bands_beside_it(cube):
     expected[3, 3, 3], expected[5, 5, 0] = cube[3, 3, [2, 4]].mean(), cube[5, 5, 1]
     cube[3, 3, 3], cube[5, 5, 0] = 1e20, -32768
     assert_array_equal(BandProfile.fit([Scene(cube)]).match(Scene(cube)).read(), expected)
+
+
+@pytest.mark.parametrize("height", [30, 1e5])
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_recurring_line_is_kept_among_wild_values(height, width):
+    rng = np.random.default_rng(0)
+    clean = rng.normal(1, 0.05, (60, 60, 40)).astype(np.float32)
+    clean[::15, ::15, 20 : 20 + width] += height * rng.uniform(0.5, 1.5, (4, 4, 1))
+    cube = clean.copy()
+    cube[np.arange(1, 15), 7, np.arange(14)] = rng.uniform(100, 1000, 14)  # cosmic rays
+    cube[:, 33, 30] = 65535  # a dead detector element
+    read = BandProfile.fit([Scene(cube)]).match(Scene(cube)).read()
+    assert_allclose(read, clean, atol=0.3)
+
+
+def test_the_line_of_a_labelled_class_is_kept_however_rare(cube):
+    codes = np.zeros(cube.shape[:2], int)
+    codes[0, :5], codes[9, 9] = 1, 2
+    cube[9, 9, 4] = 1e6
+    profile = BandProfile.fit([Scene(cube)], [Labels.from_codes(codes)])
+    assert_array_equal(profile.match(Scene(cube)).read(), cube)

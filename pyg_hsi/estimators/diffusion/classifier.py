@@ -18,13 +18,13 @@ from pyg_hsi.estimators.diffusion.features import (
     FeatureSpace,
     Tile,
     TileFeatures,
-    sample_pairs,
     tiles,
 )
 from pyg_hsi.estimators.diffusion.footprint import Footprints
 from pyg_hsi.estimators.diffusion.gather import Request, draw, gather
 from pyg_hsi.estimators.diffusion.layout import Layout
 from pyg_hsi.estimators.training.device import resolve_device
+from pyg_hsi.transforms.sampling import sample_neighbours
 
 _CENSUS_PIXELS = 2000
 _CENSUS_TRUST = 0.7
@@ -73,7 +73,7 @@ class DiffusionClassifier(Classifier):
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
         device, rng = resolve_device(self.device), np.random.default_rng(self.random_state)
         layout = Layout.of(labels, rng)
-        self.space_ = FeatureSpace.fit(sample_pairs(scenes, self.random_state))
+        self.space_ = FeatureSpace.fit(sample_neighbours(scenes, self.random_state))
         self.present_, targets = np.unique(layout.targets, return_inverse=True)
         one_hot = torch.nn.functional.one_hot(torch.from_numpy(targets)).float().to(device)
         features = self._training_features(scenes, layout, device)

@@ -15,13 +15,13 @@ from pyg_hsi.estimators.diffusion.features import (
     FeatureSpace,
     Tile,
     TileFeatures,
-    sample_pairs,
     tiles,
 )
 from pyg_hsi.estimators.diffusion.gather import Request, draw, gather
 from pyg_hsi.estimators.partition import exactly
 from pyg_hsi.estimators.spectral.kmeans import check_varied, soft_membership
 from pyg_hsi.estimators.training.device import resolve_device
+from pyg_hsi.transforms.sampling import sample_neighbours
 
 _SAMPLE_PIXELS = 10_000
 _WARD_PIXELS = 2000
@@ -73,7 +73,7 @@ class DiffusionClusterer(Clusterer):
         }
 
     def _fit(self, scenes: list[Scene]) -> None:
-        pairs = sample_pairs(scenes, self.random_state)
+        pairs = sample_neighbours(scenes, self.random_state)
         check_varied(pairs[0], self.n_clusters)
         self.space_ = FeatureSpace.fit(pairs)
         sample = self._sample(scenes)

@@ -1,6 +1,6 @@
 """Each pixel's features at several depths of diffusion, computed on one tile at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -16,9 +16,8 @@ from pyg_hsi.data.windows import Window
 from pyg_hsi.nn.coarsen import coarsen
 from pyg_hsi.nn.conv.diffusion_conv import DiffusionConv
 from pyg_hsi.transforms.grid import edge_distances, grid_edges
-from pyg_hsi.transforms.spectral import Projection, SpectralStatistics, sample_neighbours
+from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
-_SAMPLE_PIXELS = 30_000
 _COMPONENTS = 32
 _STRONG_COMPONENTS, _ANGLE_COMPONENTS = 8, 12
 _SHARPNESS = 0.7, 0.4
@@ -55,7 +54,7 @@ class FeatureSpace:
 
     @classmethod
     def fit(cls, pairs: tuple[np.ndarray, np.ndarray]) -> "FeatureSpace":
-        """Fit to what :func:`sample_pairs` gives."""
+        """Fit to what ``sample_neighbours`` gives."""
         statistics = SpectralStatistics.from_pairs(*pairs)
         parts = statistics.pca(_COMPONENTS, standardise=True), statistics.mnf(_COMPONENTS)
         matrix = np.concatenate([part.matrix for part in parts], axis=1)
@@ -93,11 +92,6 @@ class FeatureSpace:
         """Read a window with the margin that the named features need."""
         outer = window.grow(max(_MARGINS.get(name, 0) for name in features), scene.shape)
         return Tile(window, outer, self.projection.read(scene, outer), scene.valid[outer])
-
-
-def sample_pairs(scenes: Sequence[Scene], seed: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Spectra from all over the scenes, and those of a neighbour of each."""
-    return sample_neighbours(scenes, _SAMPLE_PIXELS, seed)
 
 
 def tiles(scene: Scene) -> list[Window]:

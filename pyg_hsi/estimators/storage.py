@@ -1,0 +1,33 @@
+"""Bring back a saved model, of today's format or an earlier one."""
+
+import inspect
+from pathlib import Path
+
+import numpy as np
+
+from pyg_hsi.errors import InputError
+from pyg_hsi.estimators.base import SceneEstimator
+from pyg_hsi.estimators.registry import STORABLE, estimator_class
+from pyg_hsi.io.model_file import State, read_model
+
+
+def load_model(path: str | Path, **settings: object) -> SceneEstimator:
+    """Read a model file, with ``settings`` such as ``device`` in place of the stored ones."""
+    content = read_model(path)
+    if content["version"] == 1:
+        _migrate_from_1(content)
+    estimator = estimator_class(content["estimator"], STORABLE)
+    known = inspect.signature(estimator).parameters
+    if "device" not in known:
+        settings.pop("device", None)
+    if unknown := [key for key in content["settings"] | settings if key not in known]:
+        raise InputError(
+            f"{estimator.__name__} has no setting {unknown[0]!r}. It has {', '.join(known)}."
+        )
+    return estimator.from_content(content, **settings)
+
+
+def _migrate_from_1(content: State) -> None:
+    """Change the content of format 1 into today's, so that it gives the maps that it gave."""
+    low, high = content["bands"].pop("bounds")
+    content["bands"]["fences"] = {"low": low, "high": high, "lines": np.zeros(len(low), bool)}
