@@ -1,16 +1,12 @@
-"""Share work among the processes that ``torchrun`` starts, and read ahead of computing."""
+"""Share work among the ranks of a ``torch.distributed`` job."""
 
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
-
-from threadpoolctl import ThreadpoolController
 
 from pyg_hsi.errors import InputError
 
@@ -19,7 +15,6 @@ R = TypeVar("R")
 
 _ALONE = (0, 1)
 _ranks = ContextVar("ranks", default=_ALONE)
-_halved = threading.Lock()
 
 
 @contextmanager
@@ -84,12 +79,12 @@ def shared_map(
 ) -> Iterator[R]:
     """Yield ``work(item)`` for all items, in order and on every rank, each computed by one rank.
 
-    With ``load``, ``work`` gets ``load(item)``, which a thread prepares one item ahead. Inside
+    With ``load``, ``work`` gets ``load(item)``. Inside
     ``work`` a rank is on its own: nothing is shared a second time.
     """
     rank, size = ranks()
     own = items[rank::size]
-    inputs = _read_ahead(load, own) if load else iter(own)
+    inputs = map(load, own) if load else iter(own)
     for turn, start in enumerate(range(0, len(items), size)):
         results: list[Any] = [None] * size
         token = _ranks.set(_ALONE)
@@ -112,30 +107,3 @@ class _Failure(NamedTuple):
     """A fault in one item, which all ranks raise together so that they stay in step."""
 
     error: Exception
-
-
-def _read_ahead(load: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    if not items:
-        return
-    with _fewer_blas_threads(), ThreadPoolExecutor(1) as thread:
-        ready = [load(items[0])]  # popped, so that nothing here keeps a finished tile alive
-        for item in items[1:]:
-            coming = thread.submit(load, item)
-            yield ready.pop()
-            ready.append(coming.result())
-        yield ready.pop()
-
-
-@contextmanager
-def _fewer_blas_threads() -> Iterator[None]:
-    """Halve NumPy's threads, which spin after each product and would starve torch's of cores."""
-    if not _halved.acquire(blocking=False):  # only the first of several maps at once restores them
-        yield
-        return
-    try:
-        blas = ThreadpoolController().select(user_api="blas")
-        threads = min((pool["num_threads"] for pool in blas.info()), default=1)
-        with blas.limit(limits=max(1, threads // 2)):
-            yield
-    finally:
-        _halved.release()

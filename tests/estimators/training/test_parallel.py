@@ -1,16 +1,26 @@
-from threadpoolctl import threadpool_info, threadpool_limits
+import pytest
+import torch
 
-from pyg_hsi.estimators.training.parallel import shared_map
-
-
-def blas_threads(*_):
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+from pyg_hsi.errors import InputError
+from pyg_hsi.estimators.training.parallel import ranks, share_work, shared_map
 
 
-def test_maps_that_take_turns_give_numpy_its_threads_back():
-    with threadpool_limits(2, "blas"):
-        before = blas_threads()
-        first, second = (shared_map(blas_threads, range(3), str) for _ in range(2))
-        assert [next(first), next(second), *first] == [{1}] * 4
-        assert len(list(second)) == 2
-        assert blas_threads() == before
+def test_a_process_group_is_used_only_when_asked_for(monkeypatch):
+    for name, value in {"is_initialized": True, "get_rank": 1, "get_world_size": 2}.items():
+        monkeypatch.setattr(torch.distributed, name, lambda value=value: value)
+    assert list(shared_map(str, range(3))) == ["0", "1", "2"]
+    with share_work():
+        assert ranks() == (1, 2)
+    assert ranks() == (0, 1)
+
+
+def test_results_come_in_order_up_to_a_fault():
+    def work(item):
+        if item == 2:
+            raise InputError("two")
+        return -item
+
+    results = shared_map(work, range(4))
+    assert [next(results), next(results)] == [0, -1]
+    with pytest.raises(InputError, match="two"):
+        next(results)
