@@ -208,10 +208,11 @@ class SceneEstimator(BaseEstimator):
             span = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
             raise InputError(f"{name} must be a {'whole ' * whole}number {span}; got {value!r}.")
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the fitted model as one file at ``path``, which ``pyg_hsi.load_model`` reads.
 
         A file holds no code, so a subclass of your own, which might predict otherwise, is refused.
+        Any file but an earlier model is replaced only with ``overwrite``.
         """
         check_is_fitted(self, "class_table_")
         check_storable(type(self))
@@ -228,7 +229,7 @@ class SceneEstimator(BaseEstimator):
             "bands": asdict(self.band_profile_),
             "state": self._state(),
         }
-        write_model(path, content)
+        write_model(path, content, overwrite)
 
     @classmethod
     def from_content(cls, content: State, **settings: object) -> Self:

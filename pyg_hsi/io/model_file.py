@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.atomic import replacing
+from pyg_hsi.io.marks import Kind
+from pyg_hsi.io.outputs import open_output
 
 FORMAT_VERSION = 2
 State: TypeAlias = dict[str, Any]
@@ -16,7 +17,7 @@ State: TypeAlias = dict[str, Any]
 _ARRAY = "$array"
 
 
-def write_model(path: str | Path, content: State) -> None:
+def write_model(path: str | Path, content: State, overwrite: bool = False) -> None:
     """Store ``content`` in today's format."""
     from safetensors.numpy import save  # a model that is never stored does without
 
@@ -31,7 +32,7 @@ def write_model(path: str | Path, content: State) -> None:
 
     text = json.dumps(content, default=refer)
     metadata = {"pyg_hsi": str(FORMAT_VERSION), "content": text, "sha256": _digest(text, arrays)}
-    with replacing(path) as partial:
+    with open_output(path, Kind.MODEL, overwrite) as partial:
         partial.write_bytes(save(arrays, metadata))
 
 

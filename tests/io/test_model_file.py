@@ -3,7 +3,6 @@ import pytest
 
 from pyg_hsi import InputError
 from pyg_hsi.io import model_file
-from pyg_hsi.io.atomic import replacing
 from pyg_hsi.io.model_file import read_model, write_model
 
 CONTENT = {"name": "maïs\n", "parts": [{"weights": np.arange(60.0).reshape(6, 10).T}, None]}
@@ -39,10 +38,12 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path, monkeypatch):
         read_model(tmp_path / "m")
 
 
-def test_an_interrupted_write_keeps_the_earlier_file(tmp_path):
-    path = tmp_path / "m"
-    path.write_text("earlier")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as partial:
-        partial.write_text("half")
-        raise KeyboardInterrupt
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+def test_only_a_model_is_replaced_unasked(tmp_path):
+    path = tmp_path / "cube.npy"
+    np.save(path, np.ones(3))
+    with pytest.raises(InputError, match="overwrite"):
+        write_model(path, CONTENT)
+    assert np.load(path).sum() == 3
+    write_model(path, {"estimator": "first"}, overwrite=True)
+    write_model(path, {"estimator": "second"})
+    assert read_model(path)["estimator"] == "second"
