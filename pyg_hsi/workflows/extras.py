@@ -11,8 +11,7 @@ from pyg_hsi import plot
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.evaluation.files import to_json
 from pyg_hsi.evaluation.report import Report
-from pyg_hsi.io.atomic import replacing
-from pyg_hsi.io.maps.canvas import writing
+from pyg_hsi.io.atomic import replacing, writing
 from pyg_hsi.plot.checks import picture_format
 from pyg_hsi.workflows.outputs import Outputs
 

@@ -1,10 +1,13 @@
-"""Turn a finished canvas into a GeoTIFF or a PNG, and describe one in an ENVI header."""
+"""Turn a finished canvas into a file: a function for each format."""
 
 import errno
+import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy_format
 
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.scene import Georeference
@@ -13,35 +16,43 @@ from pyg_hsi.io.formats.envi_georeference import georeference_lines
 from pyg_hsi.io.maps.canvas import Canvas
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, TABLE_TAG, format_table
 
-_TILE = 256
 _DEFLATE_LEVEL = 3  # on a noisy map, a third of the usual level's time for a fifth more bytes
 _ENVI_SYNTAX = str.maketrans(",{}", ";()")
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def write_geotiff(
-    path: Path, canvas: Canvas, georeference: Georeference | None, classes: ClassTable | None
-) -> None:
+class Metadata(NamedTuple):
+    """What a file says beside its values."""
+
+    mark: str
+    georeference: Georeference | None
+    classes: ClassTable | None
+    """None for a map of confidence."""
+
+
+def write_geotiff(path: Path, canvas: Canvas, metadata: Metadata) -> None:
     from rasterio.windows import Window
 
     from pyg_hsi.io.formats.gdal import open_dataset, placement
 
-    height, width = canvas.shape
-    options: dict[str, Any] = {"tiled": True, "compress": "deflate", "bigtiff": "if_safer"}
-    options |= {"dtype": canvas.dtype.name, "nodata": canvas.nodata, "zlevel": _DEFLATE_LEVEL}
-    options |= placement(georeference)
+    (height, width), classes = canvas.shape, metadata.classes
+    profile = {"dtype": canvas.dtype.name, "nodata": canvas.nodata, "bigtiff": "if_safer"}
+    profile |= {"tiled": True, "compress": "deflate", "zlevel": _DEFLATE_LEVEL}
+    profile |= placement(metadata.georeference)
     try:
-        with open_dataset(path, "w", "GTiff", width, height, 1, **options) as file:
+        with open_dataset(path, "w", "GTiff", width, height, 1, **profile) as file:
+            file.update_tags(PYG_HSI=metadata.mark)
             if classes is not None:
                 file.update_tags(**{TABLE_TAG: format_table(classes)})
                 if classes.dtype.itemsize <= 2:
                     file.write_colormap(1, _palette(classes))
-            for window, values in canvas.strips(_TILE):
+            for window, values in canvas.strips():
                 file.write(values, 1, window=Window.from_slices(*window))
         # GDAL does not report a write that fails as it closes the file.
         with open_dataset(path, driver="GTiff", georef_sources="NONE") as file:
             is_whole = all(
                 file.read(1, window=Window.from_slices(*window)).tobytes() == values.tobytes()
-                for window, values in canvas.strips(_TILE)
+                for window, values in canvas.strips()
             )
     except OSError:
         is_whole = False
@@ -49,26 +60,53 @@ def write_geotiff(
         raise OSError(errno.ENOSPC, "the disk did not take all of it")
 
 
-def write_png(path: Path, canvas: Canvas, classes: ClassTable | None) -> None:
+def write_png(path: Path, canvas: Canvas, metadata: Metadata) -> None:
     """Codes up to 255 get a palette and larger ones 16 bits. Confidence becomes 0 to 255."""
-    from PIL import Image
+    from PIL import Image, PngImagePlugin
 
+    classes, text = metadata.classes, PngImagePlugin.PngInfo()
+    text.add_text("Comment", metadata.mark)
     pixels = np.empty(canvas.shape, np.uint8 if classes is None else classes.dtype)
-    for window, values in canvas.strips(_TILE):
+    for window, values in canvas.strips():
         pixels[window] = (values * 255).round() if classes is None else values
-    picture, options = Image.fromarray(pixels), {}
+    picture = Image.fromarray(pixels)
     if classes is not None and classes.dtype == np.uint8:
         colours = _palette(classes)
         picture.putpalette([level for n in range(256) for level in colours.get(n, (0, 0, 0))[:3]])
-        options["transparency"] = classes.nodata
-    picture.save(path, "PNG", compress_level=_DEFLATE_LEVEL, **options)
+        picture.info["transparency"] = classes.nodata
+    picture.save(path, "PNG", compress_level=_DEFLATE_LEVEL, pnginfo=text)
 
 
-def envi_header(
-    canvas: Canvas, georeference: Georeference | None, classes: ClassTable | None
-) -> str:
+def write_npy(path: Path, canvas: Canvas, metadata: Metadata) -> None:
+    """The header has no place for the mark, so it follows as a second array."""
+    header = {"descr": canvas.dtype.str, "fortran_order": False, "shape": canvas.shape}
+    with path.open("wb") as file:
+        npy_format.write_array_header_1_0(file, header)
+        file.writelines(values.data for _, values in canvas.strips())
+        note = np.array(metadata.mark.encode())
+        npy_format.write_array_header_1_0(file, npy_format.header_data_from_array_1_0(note))
+        file.write(note.tobytes())
+
+
+def write_envi_data(path: Path, canvas: Canvas, metadata: Metadata) -> None:
+    with path.open("wb") as file:
+        file.writelines(values.data for _, values in canvas.strips())
+
+
+ENCODERS: dict[str, Callable[[Path, Canvas, Metadata], None]] = {
+    ".tif": write_geotiff,
+    ".tiff": write_geotiff,
+    ".hdr": write_envi_data,
+    ".npy": write_npy,
+    ".png": write_png,
+}
+
+
+def envi_header(canvas: Canvas, metadata: Metadata) -> str:
+    classes = metadata.classes
     is_listed = classes is not None and max(classes.codes, default=0) <= MAX_LISTED_CODE
     fields = {
+        "description": f"{{{metadata.mark}}}",
         "samples": canvas.shape[1],
         "lines": canvas.shape[0],
         "bands": 1,
@@ -87,11 +125,12 @@ def envi_header(
         fields["class lookup"] = _list([str(colours.get(n, (0, 0, 0)))[1:-1] for n in codes])
         fields["class names"] = _list([names.get(code, "Unused") for code in codes])
     lines = "".join(f"{key} = {value}\n" for key, value in fields.items())
-    return f"ENVI\n{lines}{georeference_lines(georeference)}"
+    return f"ENVI\n{lines}{georeference_lines(metadata.georeference)}"
 
 
 def envi_name(name: str) -> str:
-    """A name without the characters that would end it or start a comment in a header."""
+    """A name without control characters, or any that would end it or start a comment."""
+    name = _NOT_TEXT.sub(" ", name)
     return " ".join(name.translate(_ENVI_SYNTAX).split())[:1000].lstrip("; ") or "Unnamed"
 
 

@@ -1,34 +1,37 @@
 """Class maps and confidence maps: written by window, and visible only once they are whole."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any
 
 import numpy as np
-from numpy.lib import format as npy_format
+from numpy.typing import ArrayLike
 
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.labels import Labels
-from pyg_hsi.data.scene import Georeference, Scene, as_scene, blank_scene
+from pyg_hsi.data.scene import Scene, as_scene, blank_scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.atomic import replacing
+from pyg_hsi.io.atomic import all_or_none, hidden_name, writing
 from pyg_hsi.io.formats.envi import DATA_ENDINGS
 from pyg_hsi.io.formats.registry import open_raster
 from pyg_hsi.io.labels.rasters import layer_labels, read_layer
-from pyg_hsi.io.maps.canvas import Canvas, writing
-from pyg_hsi.io.maps.encoders import envi_header, envi_name, write_geotiff, write_png
+from pyg_hsi.io.maps.canvas import Canvas, open_canvas
+from pyg_hsi.io.maps.encoders import ENCODERS, Metadata, envi_header, envi_name
+from pyg_hsi.io.marks import Kind, mark
+from pyg_hsi.io.outputs import Output, check_outputs
 from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, format_sidecar, sidecar_of
 
-MAP_ENDINGS = (".tif", ".tiff", ".hdr", ".npy", ".png")
+MAP_ENDINGS = tuple(ENCODERS)
 
 
 def map_files(path: str | Path) -> list[Path]:
     """Every file that an output at ``path`` may create or replace, ``path`` first.
+
+    Args:
+        path: Ends in ``.tif``, ``.hdr``, ``.npy`` or ``.png``.
 
     Example:
         >>> [file.name for file in map_files("map.hdr")]
@@ -45,18 +48,52 @@ def map_files(path: str | Path) -> list[Path]:
     return [path, data, sidecar_of(data)]
 
 
-def open_map(path: str | Path, scene: Scene, classes: ClassTable) -> AbstractContextManager[Canvas]:
-    """Write a map by window: ``with open_map(...) as out: out.write(window, codes)``."""
-    return _open(Path(path), scene.shape[:2], scene.georeference, classes)
+def open_map(
+    path: str | Path, scene: Scene, classes: ClassTable, *, overwrite: bool = False
+) -> AbstractContextManager[Canvas]:
+    """Write a map window by window. The file appears when the ``with`` block succeeds.
+
+    Args:
+        path: Ends in ``.tif``, ``.hdr``, ``.npy`` or ``.png``.
+        scene: Gives the map its size and place.
+        classes: Gives the codes, names and colours.
+        overwrite: Replace a file that is not an earlier map. Never one of the scene's.
+
+    Returns:
+        A context manager for an object with ``write(window, codes)``.
+
+    Example:
+        >>> with open_map("top.npy", Scene(np.ones((2, 3, 4))), ClassTable.from_codes([7])) as out:
+        ...     out.write(np.s_[:1, :], [[7, 7, 7]])
+        >>> np.load("top.npy").tolist()
+        [[7, 7, 7], [0, 0, 0]]
+    """
+    return open_band(map_output(Path(path), Kind.MAP), scene, classes, overwrite)
 
 
-def open_confidence(path: str | Path, scene: Scene) -> AbstractContextManager[Canvas]:
-    """Write values from 0 to 1 by window, as :func:`open_map` writes codes. 0 is nodata."""
-    return _open(Path(path), scene.shape[:2], scene.georeference, None)
+def open_confidence(
+    path: str | Path, scene: Scene, *, overwrite: bool = False
+) -> AbstractContextManager[Canvas]:
+    """Write values from 0 to 1 window by window, with 0 for no data.
+
+    The arguments and the result are those of :func:`open_map`.
+
+    Example:
+        >>> with open_confidence("sure.npy", Scene(np.ones((1, 2, 4)))) as out:
+        ...     out.write(np.s_[:, :], [[0.5, 1.0]])
+        >>> np.load("sure.npy").tolist()
+        [[0.5, 1.0]]
+    """
+    return open_band(map_output(Path(path), Kind.CONFIDENCE), scene, None, overwrite)
 
 
 def write_map(
-    path: str | Path, class_map: Any, scene: Any = None, classes: ClassTable | None = None
+    path: str | Path,
+    class_map: ArrayLike | Labels,
+    scene: Scene | np.ndarray | None = None,
+    classes: ClassTable | None = None,
+    *,
+    overwrite: bool = False,
 ) -> None:
     """Write a whole map as GeoTIFF, ENVI classification, NumPy or PNG, by the ending of ``path``.
 
@@ -64,7 +101,14 @@ def write_map(
         path: Ends in ``.tif``, ``.hdr``, ``.npy`` or ``.png``.
         class_map: ``[height, width]`` class codes, or ``Labels``.
         scene: Gives the map its place.
-        classes: Gives the names and colours. Without it, 0 is nodata and classes go by their codes.
+        classes: Gives the names and colours, as a model's ``class_table_`` does. Without it, 0 is
+            nodata and classes go by their codes.
+        overwrite: Replace a file that is not an earlier map. Never one of the scene's.
+
+    Example:
+        >>> write_map("crops.tif", [[1, 2]], classes=ClassTable.from_codes([1, 2], {2: "Rye"}))
+        >>> read_map("crops.tif")[0].classes.names
+        ('1', 'Rye')
     """
     if isinstance(class_map, Labels):
         labels = class_map
@@ -76,21 +120,24 @@ def write_map(
     if is_unknown.any() and len(used := np.flatnonzero(is_unknown & (labels.counts() > 0))):
         code = labels.classes.codes[used[0]]
         raise InputError(f"The map holds code {code}, which is not among the given classes.")
-    shape, georeference = labels.shape, None
-    if scene is not None:
-        scene = as_scene(scene)
-        shape, georeference = scene.shape[:2], scene.georeference
-        for file in filter(Path.exists, map_files(path)):
-            if any(source.exists() and file.samefile(source) for source in scene.files):
-                raise InputError(f"{file} is a file of the scene itself. Choose another name.")
-    with _open(Path(path), shape, georeference, classes) as canvas:
-        canvas.write(Window.whole(shape), np.asarray(labels.with_classes(classes)))
+    grid = blank_scene(labels.shape) if scene is None else as_scene(scene)
+    kind = Kind.LABELS if isinstance(class_map, Labels) else Kind.MAP
+    with open_band(map_output(Path(path), kind), grid, classes, overwrite) as canvas:
+        canvas.write(Window.whole(grid.shape), np.asarray(labels.with_classes(classes)))
 
 
 def read_map(path: str | Path) -> tuple[Labels, Scene]:
-    """A map's classes, and its grid as a one-band scene to which labels can be aligned.
+    """Read a map back from ``path``.
 
-    Every pixel of that scene is valid, so labels where the map has no data are kept.
+    Returns:
+        Its classes, and its grid as a one-band scene to which labels can be aligned. Every pixel
+        of that scene is valid, so labels where the map has no data are kept.
+
+    Example:
+        >>> write_map("small.hdr", [[1, 0, 5]])
+        >>> class_map, grid = read_map("small.hdr")
+        >>> class_map.classes.codes, grid.shape
+        ((1, 5), (1, 3, 1))
     """
     raster = open_raster(Path(path), Wanted("labels"))
     legend = raster.legend
@@ -105,79 +152,58 @@ def read_map(path: str | Path) -> tuple[Labels, Scene]:
     )
 
 
-@contextmanager
-def _open(
-    path: Path,
-    shape: tuple[int, ...],
-    georeference: Georeference | None,
-    classes: ClassTable | None,
-) -> Iterator[Canvas]:
+def map_output(path: Path, kind: Kind) -> Output:
+    """A map with its own files, and those that a GIS may add and would apply to the next map."""
     *_, data, sidecar = map_files(path)
-    ending = path.suffix.lower()
-    dtype, nodata = (
-        (np.dtype(np.float32), 0) if classes is None else (classes.dtype, classes.nodata)
-    )
+    sidecars = [sidecar, *(data.with_name(data.name + more) for more in (".ovr", ".msk"))]
+    world_file = {".tif": ".tfw", ".png": ".pgw"}.get(path.suffix.lower())
+    if world_file and path.exists() and not path.with_suffix(".tiff").exists():
+        sidecars.append(path.with_suffix(world_file))
+    if data == path:
+        return Output(path, kind, tuple(sidecars))
+    # Readers of x.img try x.img.hdr before x.hdr.
+    other_header = () if path.stem == data.name else (data.with_name(data.name + ".hdr"),)
+    return Output(path, kind, (data, *sidecars), other_header)
+
+
+@contextmanager
+def open_band(
+    output: Output, scene: Scene, classes: ClassTable | None, overwrite: bool
+) -> Iterator[Canvas]:
+    """Write codes on the scene's grid, or without ``classes`` confidence."""
+    check_outputs([output], scene.files, overwrite)
+    path, ending = output.path, output.path.suffix.lower()
+    *_, data, sidecar = map_files(path)
+    metadata = Metadata(mark(output.kind), scene.georeference, classes)
+    dtype = np.dtype(np.float32) if classes is None else classes.dtype
+    nodata = 0 if classes is None else classes.nodata
     if ending == ".png" and classes and dtype.itemsize > 2:
         raise InputError(f"A PNG cannot hold the class code {max(classes.codes):,}. Write a .tif.")
-    with ExitStack() as stack:
-        # The stack unwinds backwards, so the file that the user named appears last.
-        main = stack.enter_context(replacing(path))
-        raw = stack.enter_context(replacing(data)) if data != path else main
+    with all_or_none() as changes, open_canvas(path, scene.shape[:2], dtype, nodata) as canvas:
+        # What is not written anew is deleted, and the file that the user named appears last.
+        changes.update(dict.fromkeys(reversed(output.files)))
         with writing(path):
-            is_final = ending in (".npy", ".hdr")
-            file = raw.open("w+b") if is_final else TemporaryFile(dir=path.parent)  # noqa: SIM115
-            stack.callback(_discard, file)
-            if ending == ".npy":
-                header = {
-                    "descr": dtype.newbyteorder("<").str,
-                    "fortran_order": False,
-                    "shape": shape,
-                }
-                npy_format.write_array_header_1_0(file, header)
-            canvas = Canvas(file, path, shape, dtype, nodata)
             if ending == ".hdr":
-                main.write_text(envi_header(canvas, georeference, classes), "utf-8", "replace")
-            if _needs_sidecar(ending, georeference, classes):
-                text = format_sidecar(classes, georeference if ending == ".png" else None)
-                stack.enter_context(replacing(sidecar)).write_bytes(text)
+                changes[path] = partial = hidden_name(path)
+                partial.write_text(envi_header(canvas, metadata), "utf-8")
+            if _needs_sidecar(ending, metadata):
+                text = format_sidecar(classes, scene.georeference if ending == ".png" else None)
+                changes[sidecar] = partial = hidden_name(sidecar)
+                partial.write_bytes(text + f"\n<!-- {mark(Kind.SIDECAR)} -->\n".encode())
         yield canvas
         with writing(path):
-            if ending == ".png":
-                write_png(main, canvas, classes)
-            elif not is_final:
-                write_geotiff(main, canvas, georeference, classes)
-            file.close()
-            for stale in _stale_files(path, data):
-                stale.unlink(missing_ok=True)
-            stack.close()
+            changes[data] = partial = hidden_name(data)
+            ENCODERS[ending](partial, canvas, metadata)
 
 
-def _discard(file: IO[bytes]) -> None:
-    """Close a file whose last bytes may not fit, without hiding the error that came first."""
-    with suppress(OSError):
-        file.close()
-
-
-def _needs_sidecar(
-    ending: str, georeference: Georeference | None, classes: ClassTable | None
-) -> bool:
+def _needs_sidecar(ending: str, metadata: Metadata) -> bool:
     """Whether a GIS, or a later reading of the map, would miss something that the file lacks."""
-    if ending == ".png":
-        return classes is not None or georeference is not None
-    if classes is None:
-        return False
+    if (classes := metadata.classes) is None:
+        return ending == ".png" and metadata.georeference is not None
     if ending == ".npy":
-        return classes.numbered_here or classes.nodata != 0
+        is_named = classes.names != tuple(map(str, classes.codes))
+        return classes.numbered_here or is_named or classes.nodata != 0
     if ending == ".hdr":
         renamed = any(envi_name(name) != name for name in classes.names)
         return classes.numbered_here or renamed or max(classes.codes, default=0) > MAX_LISTED_CODE
     return True
-
-
-def _stale_files(path: Path, data: Path) -> list[Path]:
-    """What a GIS may have left beside an earlier output, and would apply to the new one."""
-    stale = [data.with_name(data.name + more) for more in (".aux.xml", ".ovr", ".msk")]
-    if data != path:
-        return [path, data.with_name(data.name + ".hdr"), *stale]
-    world_file = {".tif": ".tfw", ".png": ".pgw"}.get(path.suffix.lower())
-    return [*stale, path.with_suffix(world_file)] if world_file and path.exists() else stale

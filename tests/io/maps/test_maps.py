@@ -131,7 +131,7 @@ def test_any_class_names_stay_text(tmp_path_factory, names):
     classes = ClassTable.from_codes([1, 10, 44], dict(zip([1, 10, 44], names)))
     write_map(path, SMALL, classes=classes)
     header = spectral.read_envi_header(path)
-    assert (len(header), len(header["class names"])) == (12, 45)
+    assert (len(header), len(header["class names"])) == (13, 45)
     assert read_labels(path).classes == classes
 
 
@@ -179,7 +179,7 @@ def test_stale_sidecars_do_not_survive(tmp_path, scene):
     write_map(tmp_path / "map.tif", SMALL, scene, CLASSES)
     for name in ("map.tif.ovr", "map.tfw", "map.img.hdr", "map.img.aux.xml"):
         (tmp_path / name).touch()
-    with open_confidence(tmp_path / "map.tif", Scene(CUBE)):
+    with open_confidence(tmp_path / "map.tif", Scene(CUBE), overwrite=True):
         write_map(tmp_path / "map.hdr", SMALL)
     assert sorted(contents(tmp_path)) == ["map.hdr", "map.img", "map.tif"]
 
@@ -198,7 +198,7 @@ def test_mistakes_are_refused(tmp_path):
         ("nowhere/map.tif", SMALL, "no folder"),
         ("map.tif", SMALL[:3], "3 x 8 values for 6 x 8"),
         ("map.tif", CODES, "code 300"),
-        ("x.npy", SMALL, "scene itself"),
+        ("x.npy", SMALL, "is an input"),
     ]
     for name, codes, message in mistakes:
         with pytest.raises(InputError, match=message):
