@@ -29,6 +29,8 @@ from pyg_hsi.transforms.outliers import Fences
 
 logger = logging.getLogger(__name__)
 
+_TILE_PROBABILITIES = 2**24  # with many classes, tiles are smaller
+
 
 class Prediction(NamedTuple):
     """One window of a map."""
@@ -118,19 +120,16 @@ class SceneEstimator(BaseEstimator):
 
         load_tile = self._loader(view)
 
-        def load(window: Window) -> tuple[Window, Any]:
-            return window, load_tile(window) if wanted[window].any() else None
-
-        def work(loaded: tuple[Window, Any]) -> Prediction:
-            window, tile = loaded
+        def predict_tile(window: Window) -> Prediction:
             mask = wanted[window]
             found = np.empty((0, len(self.class_table_)), np.float32)
             if mask.any():
-                found = self._predict_tile(tile, mask)
+                found = self._predict_tile(load_tile(window), mask)
             return self._place(window, mask, found, probabilities)
 
-        tiles = self._tiles(view)
-        return iter(track(shared_map(work, tiles, load), "Mapping", len(tiles)))
+        most = _TILE_PROBABILITIES // len(self.class_table_)
+        tiles = [piece for tile in self._tiles(view) for piece in tile.pieces(most)]
+        return iter(track(shared_map(predict_tile, tiles), "Mapping", len(tiles)))
 
     def _place(self, window: Window, mask: np.ndarray, found: np.ndarray, keep: bool) -> Prediction:
         if not np.isfinite(found).all():
@@ -154,7 +153,7 @@ class SceneEstimator(BaseEstimator):
         return partial(self._load_tile, scene)
 
     def _load_tile(self, scene: Scene, window: Window) -> Any:
-        """Read what a tile needs, margins included. Runs in a thread, one tile ahead."""
+        """Read what a tile needs, margins included."""
         return scene.read(window)
 
     def _predict_tile(self, tile: Any, wanted: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import torch
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
-from pyg_hsi.estimators.diffusion.features import FeatureSpace, Tile, TileFeatures
+from pyg_hsi.estimators.diffusion.features import FeatureSpace, TileFeatures
 from pyg_hsi.estimators.training.parallel import shared_map
 from pyg_hsi.progress import track
 
@@ -37,11 +37,8 @@ def gather(
 ) -> dict[str, np.ndarray]:
     """Each named feature, with one row for each pixel of each request in turn."""
 
-    def load(request: Request) -> tuple[Request, Tile]:
-        return request, space.read(scenes[request.scene], request.window, names)
-
-    def work(loaded: tuple[Request, Tile]) -> dict[str, np.ndarray]:
-        request, tile = loaded
+    def work(request: Request) -> dict[str, np.ndarray]:
+        tile = space.read(scenes[request.scene], request.window, names)
         graph = TileFeatures(space, tile, device, request.scene)
         nodes = graph.nodes(*request.pixels.T)
         return {name: graph.get(name, nodes).cpu().numpy() for name in names}
@@ -49,7 +46,7 @@ def gather(
     # Copied into one block: small arrays kept from each tile would pin the tile's freed memory.
     ends = np.cumsum([len(request.pixels) for request in requests])
     out: dict[str, np.ndarray] = {}
-    for part, end in zip(track(shared_map(work, requests, load), "Diffusing", len(ends)), ends):
+    for part, end in zip(track(shared_map(work, requests), "Diffusing", len(ends)), ends):
         out = out or {name: np.empty((ends[-1], x.shape[1]), x.dtype) for name, x in part.items()}
         for name, rows in part.items():
             out[name][end - len(rows) : end] = rows
