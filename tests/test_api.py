@@ -9,7 +9,7 @@ import pytest
 import pyg_hsi
 from pyg_hsi import InputError, read_scene
 from pyg_hsi.api import read_labelled
-from pyg_hsi.io.kept import KeptCube
+from pyg_hsi.io.cubes import FileCube
 from tests.io.samples import CODES, CUBE, envi, geotiff, hdf5, matlab73, npy
 
 
@@ -72,14 +72,14 @@ def test_scenes_hold_no_files_open(tmp_path):
 
 def test_a_small_cube_is_decoded_once_and_gives_its_memory_back(tmp_path):
     gc.collect()
-    before = KeptCube.spare_bytes
+    before = FileCube.spare_bytes
     scene = read_scene(geotiff(tmp_path / "x.tif"))
     scene.read()
     (tmp_path / "x.tif").unlink()
     assert np.array_equal(scene.read(), CUBE)
-    assert KeptCube.spare_bytes == before - CUBE.nbytes
+    assert FileCube.spare_bytes == before - CUBE.nbytes
     del scene
-    assert KeptCube.spare_bytes == before
+    assert FileCube.spare_bytes == before
 
 
 def test_reading_envi_and_numpy_imports_no_other_library(tmp_path):

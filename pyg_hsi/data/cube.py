@@ -1,21 +1,21 @@
-"""The stored values behind a scene, and quick ways to take some of their bands."""
+"""The stored values behind a scene, and how to read them a bounded piece at a time."""
 
-from itertools import pairwise
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import DTypeLike
 
+from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 
 MAX_BANDS = 10_000
-_SHORTEST_RUN = 24  # of a pixel's bands, on average, that is quicker to copy than to index
+_WINDOW_VALUES = 2**22
 
 
 class Cube(Protocol):
     """Stored values, ``[height, width, bands]``: an array, or a reader that is sliced like one.
 
-    A reader whose file is stored in blocks also has ``chunks``, their rows and columns.
+    A reader whose file is stored in blocks also has ``chunks``, their rows and columns. One whose
+    file could change has ``check_unchanged()``, which raises if it has.
     """
 
     @property
@@ -40,23 +40,38 @@ def check_cube(cube: Cube, name: str) -> None:
         )
 
 
+def cube_windows(cube: Cube, area: Window) -> list[Window]:
+    """Cover ``area`` with windows that follow the cube's blocks and are small enough to hold."""
+    rows, columns = (getattr(cube, "chunks", None) or (1, cube.shape[1]))[:2]
+    pixels = _WINDOW_VALUES // cube.shape[2]
+    columns *= max(1, pixels // (rows * columns))
+    rows *= max(1, pixels // (rows * min(columns, area.shape[1])))
+    return area.tiles(rows, columns)
+
+
+def gather(cube: Cube, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Stored values ``[pixels, bands]`` at the given pixels, reading only the windows with any."""
+    stored = np.empty((len(rows), cube.shape[2]), cube.dtype)
+    if not len(rows):
+        return stored
+    order = np.argsort(rows, kind="stable")
+    sorted_rows = rows[order]
+    for window in cube_windows(cube, _bounding_box(rows, columns)):
+        first, last = np.searchsorted(sorted_rows, [window.top, window.rows.stop])
+        at = order[first:last]
+        at = at[(columns[at] >= window.left) & (columns[at] < window.columns.stop)]
+        if len(at):
+            box = _bounding_box(rows[at], columns[at])
+            stored[at] = cube[box][rows[at] - box.top, columns[at] - box.left]
+    return stored
+
+
 def take_bands(values: np.ndarray, bands: np.ndarray) -> np.ndarray:
     """``values[..., bands]``, as a view where the bands are consecutive."""
     if (np.diff(bands) == 1).all():
         return values[..., bands[0] : bands[-1] + 1]
-    return copy_bands(values, bands, values.dtype, "K")
+    return values[..., bands]
 
 
-def copy_bands(
-    values: np.ndarray, bands: np.ndarray, dtype: DTypeLike, order: Literal["C", "K"]
-) -> np.ndarray:
-    """``values[..., bands].astype(dtype, order)``, in one pass where that is quicker."""
-    starts = [0, *(np.flatnonzero(np.diff(bands) != 1) + 1).tolist()]
-    by_pixel = values.strides[-1] == values.itemsize
-    if len(starts) > 1 + len(bands) // _SHORTEST_RUN and (by_pixel or order == "C"):
-        taken = values.take(bands, axis=-1) if by_pixel else values[..., bands]
-        return taken.astype(dtype, order, copy=False)
-    out = np.empty_like(values, dtype, order, subok=False, shape=(*values.shape[:-1], len(bands)))
-    for start, stop in pairwise([*starts, len(bands)]):
-        out[..., start:stop] = values[..., bands[start] : bands[stop - 1] + 1]
-    return out
+def _bounding_box(rows: np.ndarray, columns: np.ndarray) -> Window:
+    return Window(*(slice(int(side.min()), int(side.max()) + 1) for side in (rows, columns)))

@@ -10,13 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyg_hsi.data.cube import Cube, check_cube, copy_bands
+from pyg_hsi.data.cube import Cube, check_cube, cube_windows, gather, take_bands
 from pyg_hsi.data.validity import Validity, find_validity
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.progress import track
 
-_WINDOW_VALUES = 2**22
 _SAMPLE_PIXELS = 2048
 _NARROW_BANDS = 16  # with fewer, one band can be far brighter than the next for good reason
 
@@ -40,7 +39,8 @@ class Scene:
     Args:
         cube: Values ``[height, width, bands]``.
         wavelengths: Band centres in nm, in any order.
-        nodata: The stored value that marks missing data. NaN and infinity always do.
+        nodata: The stored value that marks missing data. A pixel that has it in any good band is
+            invalid. NaN and infinity always mark missing data.
         mask: ``[height, width]``, false or 0 for pixels to leave out.
         bad_bands: Indices, from 0, of bands to leave out.
         scale: Factor, one or one per band, from stored values to physical ones.
@@ -48,6 +48,8 @@ class Scene:
         georeference: The grid's place on the map.
         name: What messages and reports call the scene.
         files: The files that it is read from, which no output may replace.
+        zeros_are_data: With ``nodata=0``, leave out only the pixels that are 0 in every band.
+            It is set for files that declare 0 as nodata, whose dark bands also reach 0.
 
     Example:
         >>> cube = np.arange(24.0).reshape(2, 3, 4)
@@ -70,6 +72,7 @@ class Scene:
         georeference: Georeference | None = None,
         name: str = "the scene",
         files: Sequence[Path] = (),
+        zeros_are_data: bool = False,
     ) -> None:
         if isinstance(cube, np.ma.MaskedArray):
             cube = np.ma.filled(cube.astype(np.float32), np.nan)
@@ -80,6 +83,7 @@ class Scene:
         self.height, self.width, self.bands = self.shape = tuple(cube.shape)
         self.wavelengths = None if wavelengths is None else np.asarray(wavelengths, float)
         self.nodata = nodata
+        self.zeros_are_data = zeros_are_data
         self.mask = None if mask is None else np.asarray(mask, bool)
         self.bad_bands = np.unique(np.fromiter(bad_bands, int))
         self.scale = np.broadcast_to(np.asarray(scale, np.float32), self.bands)
@@ -161,7 +165,7 @@ class Scene:
             cube,
             lambda: track(self.windows(), "Checking bands and pixels"),
             np.delete(np.arange(self.bands), self.bad_bands),
-            self.nodata,
+            None if self.zeros_are_data and self.nodata == 0 else self.nodata,
             np.ones(self.shape[:2], bool) if self.mask is None else self.mask,
         )
 
@@ -183,12 +187,7 @@ class Scene:
 
     def windows(self, within: Window | None = None) -> list[Window]:
         """Cover the scene, or a part of it, with windows that are cheap to read and to hold."""
-        area = within or Window.whole(self.shape)
-        rows, columns = (getattr(self.cube, "chunks", None) or (1, self.width))[:2]
-        pixels = _WINDOW_VALUES // self.bands
-        columns *= max(1, pixels // (rows * columns))
-        rows *= max(1, pixels // (rows * min(columns, area.shape[1])))
-        return area.tiles(rows, columns)
+        return cube_windows(self.cube, within or Window.whole(self.shape))
 
     def read(self, window: tuple[slice, slice] | None = None) -> np.ndarray:
         """A window's good bands as float32 ``[rows, columns, bands]``, 0 at invalid pixels."""
@@ -205,7 +204,7 @@ class Scene:
 
     def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The good bands of the given valid pixels, as float32 ``[pixels, bands]``."""
-        return self._calibrate(self._gather(rows, columns))
+        return self._calibrate(gather(self.cube, rows, columns))
 
     def random_pixels(self, count: int, seed: int | None = 0) -> tuple[np.ndarray, np.ndarray]:
         """Rows and columns, in reading order, of ``count`` valid pixels or of all there are."""
@@ -222,32 +221,21 @@ class Scene:
 
     @cached_property
     def _stored_sample(self) -> np.ndarray:
-        return self._gather(*self.random_pixels(_SAMPLE_PIXELS))
-
-    def _gather(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        stored = np.empty((len(rows), self.bands), self.cube.dtype)
-        order = np.argsort(rows, kind="stable")
-        sorted_rows = rows[order]
-        for window in self.windows():
-            first, last = np.searchsorted(sorted_rows, [window.top, window.rows.stop])
-            at = order[first:last]
-            at = at[(columns[at] >= window.left) & (columns[at] < window.columns.stop)]
-            if len(at):
-                r, c = rows[at], columns[at]
-                box = self.cube[r.min() : r.max() + 1, c.min() : c.max() + 1]
-                stored[at] = box[r - r.min(), c - c.min()]
-        return stored
+        return gather(self.cube, *self.random_pixels(_SAMPLE_PIXELS))
 
     def _calibrate(self, stored: np.ndarray) -> np.ndarray:
         bands = self.good_bands
         scale, offset = self.scale[bands], self.offset[bands]
         # Values are laid out by pixel, so that no result depends on the file's layout.
         with np.errstate(over="ignore", invalid="ignore"):
-            values = copy_bands(stored, bands, np.float32, "C")
+            values = take_bands(stored, bands).astype(np.float32, order="C")
             if (scale != 1).any():
                 values *= scale
             if offset.any():
                 values += offset
+        # Mapped values are read only as they are copied, so the file must have held until now.
+        if hasattr(self.cube, "check_unchanged"):
+            self.cube.check_unchanged()
         if self._repair is not None:
             self._repair(values.reshape(-1, len(bands)))
         return values

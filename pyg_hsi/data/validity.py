@@ -1,7 +1,7 @@
 """Find a cube's unusable bands and pixels, one window at a time."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def find_validity(
 class _Tally:
     """Counts of missing values by band and by pixel, and each band's range."""
 
-    def __init__(self, mask: np.ndarray, bands: np.ndarray, nodata: Any) -> None:
+    def __init__(self, mask: np.ndarray, bands: np.ndarray, nodata: float | None) -> None:
         self.bands = bands
         self.occupied = mask.copy()
         self.gaps = np.zeros(mask.shape, np.uint16)
@@ -147,10 +147,9 @@ def _is_fill_value(values: np.ndarray, bands: int) -> np.ndarray:
     return fill | (values >= 32767) if bands > 4 else fill
 
 
-def _as_stored(nodata: float | None, dtype: np.dtype) -> Any:
+def _as_stored(nodata: float | None, dtype: np.dtype) -> float | None:
     """``nodata`` as values of that type would hold it, or None if it can mark none of them."""
-    # Dark bands of good pixels reach 0, so 0 marks nodata only when it fills the spectrum.
-    if not nodata or np.isnan(nodata):
+    if nodata is None or np.isnan(nodata):
         return None
     if dtype.kind == "f":
         with np.errstate(over="ignore"):

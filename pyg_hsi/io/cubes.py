@@ -1,14 +1,30 @@
-"""Present a stored array as a cube, and take bounded pieces of it."""
+"""Present an array that is stored in files as a cube."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+import weakref
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from pyg_hsi.data.cube import Cube
+from pyg_hsi.data.cube import gather as gather
+from pyg_hsi.errors import InputError
 
 _CHUNK_VALUES = 2**25
+
+
+class StoredArray(Protocol):
+    """An array with any number of axes, or a reader that is sliced like one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    def __getitem__(self, index: tuple[slice, ...], /) -> np.ndarray: ...
 
 
 class Oriented:
@@ -18,7 +34,9 @@ class Oriented:
     length 1. ``dtype`` is the type to take its values as, if that is not their own.
     """
 
-    def __init__(self, array: Any, axes: Sequence[int], dtype: np.dtype | None = None) -> None:
+    def __init__(
+        self, array: StoredArray, axes: Sequence[int], dtype: np.dtype | None = None
+    ) -> None:
         self.array, self.axes = array, tuple(axes)
         self.shape = (*(array.shape[axis] for axis in axes), 1)[:3]
         self.dtype = (array.dtype if dtype is None else dtype).newbyteorder("=")
@@ -36,23 +54,66 @@ class Oriented:
         return values.reshape(*values.shape[:2], self.shape[2])
 
 
+class FileCube:
+    """A cube that gives the values which its files held when they were opened, or an error.
+
+    A scene is read several times over, so one that is stored in blocks, which are slow to decode,
+    stays in memory if it fits in what is left of one shared budget.
+    """
+
+    spare_bytes = 2**27
+
+    def __init__(self, cube: Cube, files: Iterable[Path]) -> None:
+        self.cube, self.shape, self.dtype = cube, cube.shape, cube.dtype
+        self.chunks = getattr(cube, "chunks", None)
+        # A GIS writes statistics and overviews beside a file that it only shows.
+        sources = [path.absolute() for path in files if path.suffix.lower() not in (".xml", ".ovr")]
+        self._versions = {path: _version(path) for path in sources}
+        self._values: np.ndarray | None = None
+
+    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+        size = math.prod(self.shape) * self.dtype.itemsize
+        if self._values is None and self.chunks and size <= FileCube.spare_bytes:
+            values = np.array(self._read(np.s_[:, :]))
+            self.check_unchanged()
+            values.flags.writeable = False
+            self._values = values
+            _spend(size)
+            weakref.finalize(self, _spend, -size)
+        return self._read(window) if self._values is None else self._values[window]
+
+    def _read(self, window: tuple[slice, slice]) -> np.ndarray:
+        try:
+            return self.cube[window]
+        finally:  # a change also explains whatever the reader raised
+            self.check_unchanged()
+
+    def check_unchanged(self) -> None:
+        """Refuse to go on if a file that is still needed has been changed, replaced or removed."""
+        if self._values is not None:
+            return
+        for path, version in self._versions.items():
+            if _version(path) != version:
+                raise InputError(
+                    f"{path} was changed, replaced or removed after it was opened. "
+                    "Start again, and leave it as it is until the work is done."
+                )
+
+
+def _spend(size: int) -> None:
+    FileCube.spare_bytes -= size
+
+
 def bounded_chunks(rows: int, columns: int, bands: int) -> tuple[int, int]:
     """A file's block size, cut down where one block of every band would be too much to hold."""
     pieces = math.ceil(rows * columns * bands / _CHUNK_VALUES)
     return math.ceil(rows / max(pieces, 1)), columns
 
 
-def gather(cube: Cube, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """``[pixels, bands]`` at the given pixels, reading only boxes of bounded size around them."""
-    top, left = rows.min(), columns.min()
-    height, width = int(rows.max() - top) + 1, int(columns.max() - left) + 1
-    if height * width * cube.shape[2] <= _CHUNK_VALUES:
-        box = cube[top : top + height, left : left + width]
-        if box.flags.c_contiguous:  # one index is several times faster than two
-            return box.reshape(height * width, -1).take((rows - top) * width + columns - left, 0)
-        return box[rows - top, columns - left]
-    first = rows < top + height // 2 if height > width else columns < left + width // 2
-    values = np.empty((len(rows), cube.shape[2]), cube.dtype)
-    for half in (first, ~first):
-        values[half] = gather(cube, rows[half], columns[half])
-    return values
+def _version(path: Path) -> tuple[int, int, int] | None:
+    """What differs once a file is written or replaced, even by a copy that keeps its date."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

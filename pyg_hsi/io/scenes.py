@@ -10,8 +10,8 @@ import numpy as np
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.errors import InputError
+from pyg_hsi.io.cubes import FileCube
 from pyg_hsi.io.formats.registry import open_raster
-from pyg_hsi.io.kept import KeptCube
 from pyg_hsi.io.labels.align import align
 from pyg_hsi.io.raster import Raster, Wanted, check_pixels
 from pyg_hsi.io.wavelengths import parse_bands
@@ -39,7 +39,7 @@ def make_scene(
             f"{raster.path} declares a scale or offset that is not finite. Correct it."
         )
     scene = Scene(
-        KeptCube(raster.cube) if getattr(raster.cube, "chunks", None) else raster.cube,
+        raster.cube if isinstance(raster.cube, np.ndarray) else FileCube(raster.cube, raster.files),
         wavelengths=raster.wavelengths,
         nodata=raster.nodata if nodata is None else nodata,
         mask=raster.mask,
@@ -49,6 +49,7 @@ def make_scene(
         georeference=raster.georeference,
         name=name,
         files=raster.files,
+        zeros_are_data=nodata is None,
     )
     return scene if mask is None else _masked(scene, mask)
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyg_hsi import InputError, Scene
 from pyg_hsi.data import Window
-from pyg_hsi.data import scene as scene_module
+from pyg_hsi.data import cube as cube_module
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_bad_bands_and_pixels_are_found_whatever_the_windows(seed, window_values
             [*missing, 0] if whole else missing
         )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scene_module, "_WINDOW_VALUES", window_values)
+        patch.setattr(cube_module, "_WINDOW_VALUES", window_values)
         scene = Scene(cube, nodata=-9999)
         assert_array_equal(scene.good_bands, good)
         assert_array_equal(scene.valid, ~invalid)
@@ -51,9 +51,10 @@ def test_a_mostly_missing_band_costs_no_pixels(cube):
     assert 3 not in Scene(cube).good_bands
 
 
-def test_nodata_zero_marks_only_whole_spectra(cube):
+def test_nodata_zero_marks_a_pixel_by_one_band_unless_zeros_are_data(cube):
     cube[0, 0, 2] = cube[1, 1] = 0
-    assert np.argwhere(~Scene(cube, nodata=0).valid).tolist() == [[1, 1]]
+    assert np.argwhere(~Scene(cube, nodata=0).valid).tolist() == [[0, 0], [1, 1]]
+    assert np.argwhere(~Scene(cube, nodata=0, zeros_are_data=True).valid).tolist() == [[1, 1]]
 
 
 @pytest.mark.parametrize("fill", [-9999, 65535, np.finfo(np.float32).min])

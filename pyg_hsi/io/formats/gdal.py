@@ -1,17 +1,17 @@
 """GeoTIFF, pictures and GDAL's other formats, through rasterio."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
+from rasterio.io import DatasetReader
 
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
@@ -21,58 +21,55 @@ from pyg_hsi.io.sidecar import TABLE_TAG, parse_table
 from pyg_hsi.io.wavelengths import to_nanometres, wavelengths_in_names
 
 _CACHE_BYTES = 2**26
-_FIRST_PROCESS = os.getpid()
 _PICTURES = ("PNG", "BMP", "GIF", "JPEG", "WEBP")
-
-# Scenes without a place on the map are ordinary here. The filter is not a context, because
-# contexts of warnings are unsafe in the thread that reads ahead.
-warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module="rasterio")
 
 
 @contextmanager
 def open_dataset(
-    path: str | Path, *arguments: Any, is_direct: bool = False, **options: Any
-) -> Iterator[Any]:
+    path: str | Path, *arguments: object, **options: object
+) -> Iterator[DatasetReader]:
     """``rasterio.open`` with a small block cache; GDAL's default is 5% of the machine's memory."""
     settings = {
         "GDAL_CACHEMAX": _CACHE_BYTES,
         # Listing the folder on every opening would make a folder of scenes take quadratic time.
         "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
-        "GTIFF_DIRECT_IO": is_direct,
     }
-    with rasterio.Env(**settings), rasterio.open(path, *arguments, **options) as dataset:
-        yield dataset
+    with rasterio.Env(**settings):
+        # Scenes without a place on the map are ordinary here.
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            dataset = rasterio.open(path, *arguments, **options)
+        with dataset:
+            yield dataset
 
 
 class GdalCube:
     """A dataset that is opened for each read, which frees its handle and its cached blocks."""
 
-    def __init__(self, path: Path, dataset: Any) -> None:
+    def __init__(self, path: Path, dataset: DatasetReader) -> None:
         self.path, self.name, self.driver = path, dataset.name, dataset.driver
         self.shape = (dataset.height, dataset.width, dataset.count)
         self.dtype = np.result_type(*set(dataset.dtypes))
         rows, columns = dataset.block_shapes[0]
         self.chunks = bounded_chunks(rows, columns, dataset.count)
-        # Two paths of GDAL's copy whole spectra, three times faster than band by band: direct
-        # reading of plain tiles, and decoding in threads.
-        self._by_pixel = self.driver == "GTiff" and dataset.interleaving == Interleaving.pixel
-        is_tiled = columns != dataset.width or rows >= dataset.height
-        self._is_direct = self._by_pixel and is_tiled and dataset.compression is None
+        # Past its block cache, GDAL copies plain tiles by whole spectra and not band by band.
+        self._is_direct = (
+            self.driver == "GTiff"
+            and dataset.interleaving == Interleaving.pixel
+            and dataset.compression is None
+            and (columns != dataset.width or rows >= dataset.height)
+        )
 
     def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
         rows, columns = (range(size)[side] for side, size in zip(window, self.shape))
         area = (rows.start, rows.stop), (columns.start, columns.stop)
-        shape = (rows.stop - rows.start, columns.stop - columns.start, self.shape[2])
-        options: dict[str, Any] = {"driver": self.driver, "is_direct": self._is_direct}
-        if self.driver == "GTiff":
-            options["georef_sources"] = "NONE"  # looking up the CRS is most of an opening's time
-        if self._by_pixel:
-            values = np.empty(shape, self.dtype).transpose(2, 0, 1)
-            # A forked process inherits GDAL's pool without its threads, and would wait for ever.
-            options["num_threads"] = 2 if os.getpid() == _FIRST_PROCESS else 1
-        else:
-            values = np.empty((shape[2], *shape[:2]), self.dtype)
-        with reading(self.path, self.driver), open_dataset(self.name, **options) as file:
+        values = np.empty((self.shape[2], *(stop - start for start, stop in area)), self.dtype)
+        if self._is_direct:
+            values = values.reshape(*values.shape[1:], self.shape[2]).transpose(2, 0, 1)
+        with (
+            reading(self.path, self.driver),
+            rasterio.Env(GTIFF_DIRECT_IO=self._is_direct),
+            open_dataset(self.name, driver=self.driver) as file,
+        ):
             if len(set(file.dtypes)) == 1:
                 file.read(window=area, out=values)
             else:
@@ -91,21 +88,21 @@ def open_gdal(path: Path, key: str | None = None) -> Raster:
             return _describe(path, dataset)
 
 
-def georeference_of(dataset: Any) -> Georeference | None:
+def georeference_of(dataset: DatasetReader) -> Georeference | None:
     if dataset.transform.is_degenerate or dataset.transform.is_identity:
         return None
     crs = dataset.crs if dataset.crs and not _is_local(dataset.crs) else None
     return Georeference(tuple(dataset.transform)[:6], crs.to_wkt() if crs else None)
 
 
-def placement(georeference: Georeference | None) -> dict[str, Any]:
+def placement(georeference: Georeference | None) -> dict[str, object]:
     """The arguments that make rasterio write a georeference."""
     if georeference is None:
         return {}
     return {"transform": rasterio.Affine(*georeference.transform[:6]), "crs": georeference.crs}
 
 
-def _is_local(crs: Any) -> bool:
+def _is_local(crs: CRS) -> bool:
     return crs.to_wkt().startswith(("LOCAL_CS", "ENGCRS"))
 
 
@@ -116,7 +113,7 @@ def _subdataset(path: Path, names: list[str], key: str | None) -> str:
     raise InputError(f"{path} holds the images {', '.join(by_key)}. Choose one with --key.")
 
 
-def _describe(path: Path, dataset: Any) -> Raster:
+def _describe(path: Path, dataset: DatasetReader) -> Raster:
     tags = [_lower(dataset.tags(band)) for band in dataset.indexes]
     bad = [band for band, tag in enumerate(tags) if re.fullmatch(r"0\.?0*", tag.get("bbl", ""))]
     flags, mask = dataset.mask_flag_enums[0], None
@@ -129,7 +126,7 @@ def _describe(path: Path, dataset: Any) -> Raster:
         bad.append(dataset.count - 1)
     return Raster(
         GdalCube(path, dataset),
-        (path, *map(Path, dataset.files[1:])),
+        tuple(dict.fromkeys([path, *_other_files(dataset)])),
         wavelengths=_wavelengths(dataset, tags),
         nodata=dataset.nodata,
         bad_bands=bad,
@@ -142,7 +139,17 @@ def _describe(path: Path, dataset: Any) -> Raster:
     )
 
 
-def _wavelengths(dataset: Any, tags: list[dict[str, str]]) -> np.ndarray | None:
+def _other_files(dataset: DatasetReader) -> list[Path]:
+    """The files that GDAL reads beside the first. A VRT names its sources, but not theirs."""
+    files = list(map(Path, dataset.files[1:]))
+    if dataset.driver == "VRT":
+        for name in dataset.files[1:]:
+            with suppress(RasterioIOError), open_dataset(name) as source:  # some are bare values
+                files += _other_files(source)
+    return files
+
+
+def _wavelengths(dataset: DatasetReader, tags: list[dict[str, str]]) -> np.ndarray | None:
     shared = _lower(dataset.tags())
     unit = (shared | tags[0]).get("wavelength_units") or tags[0].get("wavelength_unit", "")
     listed = shared.get("wavelength") or shared.get("wavelengths", "")
@@ -165,7 +172,7 @@ def _wavelengths(dataset: Any, tags: list[dict[str, str]]) -> np.ndarray | None:
     return wavelengths_in_names(names)
 
 
-def _legend(dataset: Any) -> Legend:
+def _legend(dataset: DatasetReader) -> Legend:
     if table := dataset.tags().get(TABLE_TAG):
         return parse_table(table)
     if dataset.colorinterp[0] != ColorInterp.palette:

@@ -10,15 +10,25 @@ import numpy as np
 
 from pyg_hsi.io.formats.envi_georeference import read_georeference
 from pyg_hsi.io.formats.envi_header import Header
-from pyg_hsi.io.formats.hdf5_chunks import ChunkedArray, has_numpy_type
 from pyg_hsi.io.formats.netcdf_bands import gdal_bands, open_bands
-from pyg_hsi.io.formats.raw import RawArray
 from pyg_hsi.io.formats.variables import Variable, open_variables, plain_attributes
 from pyg_hsi.io.raster import Raster, Wanted, reading
 from pyg_hsi.io.sensors.emit import is_emit, open_emit
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable"
 _REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
+
+
+class HDF5Array:
+    """A dataset whose file is opened for each read."""
+
+    def __init__(self, path: Path, dataset: h5py.Dataset) -> None:
+        self.path, self.name = path, dataset.name
+        self.shape, self.dtype, self.chunks = dataset.shape, dataset.dtype, dataset.chunks
+
+    def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
+        with reading(self.path, "HDF5"), h5py.File(self.path) as file:
+            return file[self.name][index]
 
 
 def open_hdf5(path: Path, wanted: Wanted) -> Raster:
@@ -64,7 +74,7 @@ def _describe(
     return Variable(
         name,
         shape[::order],
-        partial(_array, path.absolute(), dataset),
+        partial(HDF5Array, path.absolute(), dataset),
         is_reversed=is_matlab,
         dimensions=dimensions[::order],
         attributes=attributes,
@@ -74,10 +84,3 @@ def _describe(
 
 def _dimension_name(dimension: Any) -> str:
     return dimension.label or (dimension[0].name.rpartition("/")[2] if len(dimension) else "")
-
-
-def _array(path: Path, dataset: h5py.Dataset) -> RawArray | ChunkedArray:
-    offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
-    if offset is None or not has_numpy_type(dataset):
-        return ChunkedArray(path, dataset)
-    return RawArray(path, dataset.shape, dataset.dtype, offset)

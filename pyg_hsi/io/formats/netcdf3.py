@@ -1,36 +1,33 @@
 """Classic NetCDF. GDAL would take the last two axes for rows and columns, whatever their names."""
 
-import math
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from scipy.io import netcdf_file
+from scipy.io import netcdf_file, netcdf_variable
 
 from pyg_hsi.io.formats.netcdf_bands import gdal_bands, open_bands
+from pyg_hsi.io.formats.raw import read_in_slabs
 from pyg_hsi.io.formats.variables import Variable, open_variables, plain_attributes
 from pyg_hsi.io.raster import Raster, Wanted, reading
 
-_SLAB_BYTES = 2**25
 
-
+@dataclass(frozen=True)
 class ClassicArray:
-    """A variable whose file is mapped anew for each slab, so that few pages stay resident."""
+    """A variable whose file is opened for each read."""
 
-    def __init__(self, path: Path, name: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
-        self.path, self.name, self.shape, self.dtype = path, name, shape, dtype
+    path: Path
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype
 
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
-        spans = [range(size)[part] for part, size in zip(index, self.shape)]
-        values = np.empty([len(span) for span in spans], self.dtype.newbyteorder("="))
-        step = max(1, _SLAB_BYTES // (math.prod(self.shape[1:]) * self.dtype.itemsize))
-        for at in range(0, len(values), step):
-            slab = spans[0][at : at + step]
-            part = (slice(slab.start, slab.stop, slab.step), *index[1:])
-            with reading(self.path, "NetCDF"), netcdf_file(self.path) as file:
-                values[at : at + step] = file.variables[self.name].data[part]
-        return values
+        return read_in_slabs(self, self._copy, index)
+
+    def _copy(self, index: tuple[slice, ...]) -> np.ndarray:
+        with reading(self.path, "NetCDF"), netcdf_file(self.path) as file:
+            return file.variables[self.name].data[index].copy()
 
 
 def open_netcdf3(path: Path, wanted: Wanted) -> Raster:
@@ -42,13 +39,13 @@ def open_netcdf3(path: Path, wanted: Wanted) -> Raster:
         return open_variables(path, variables, wanted)
 
 
-def _describe(path: Path, name: str, stored: Any) -> Variable:
+def _describe(path: Path, name: str, stored: netcdf_variable) -> Variable:
     dtype = stored.data.dtype
     return Variable(
         name,
         stored.shape,
         partial(ClassicArray, path.absolute(), name, stored.shape, dtype),
         dimensions=stored.dimensions,
-        attributes=plain_attributes(stored._attributes),
+        attributes=plain_attributes({k: v for k, v in vars(stored).items() if k != "data"}),
         is_numeric=dtype.kind in "iuf",
     )

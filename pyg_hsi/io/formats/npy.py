@@ -1,13 +1,12 @@
 """NumPy's ``.npy`` and ``.npz`` files. Nothing in them is ever unpickled."""
 
-import struct
 import zipfile
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy_format
+from numpy.lib.npyio import NpzFile
 
 from pyg_hsi.io.formats.raw import RawArray
 from pyg_hsi.io.formats.variables import Variable, open_variables
@@ -16,13 +15,13 @@ from pyg_hsi.io.raster import Raster, Wanted, reading
 
 def open_npy(path: Path, wanted: Wanted) -> Raster:
     with reading(path, "a NumPy array"), path.open("rb") as file:
-        return open_variables(path, [_mapped(path, "one array", file, 0)], wanted)
+        return open_variables(path, [_mapped(path, "one array", file)], wanted)
 
 
 def open_npz(path: Path, wanted: Wanted) -> Raster:
-    with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
-        return open_variables(path, [_member(path, archive, one) for one in members], wanted)
+    with reading(path, "a NumPy archive"), path.open("rb") as file, NpzFile(file) as archive:
+        members = [member for member in archive.zip.infolist() if member.filename.endswith(".npy")]
+        return open_variables(path, [_member(path, file, archive, one) for one in members], wanted)
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -33,9 +32,9 @@ def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     return read(file)
 
 
-def _mapped(path: Path, name: str, file: IO[bytes], start: int) -> Variable:
+def _mapped(path: Path, name: str, file: IO[bytes]) -> Variable:
     shape, is_fortran, dtype = _header(file)
-    array = RawArray(path.absolute(), shape[:: -1 if is_fortran else 1], dtype, start + file.tell())
+    array = RawArray(path.absolute(), shape[:: -1 if is_fortran else 1], dtype, file.tell())
 
     def checked() -> RawArray:
         array.check_size()
@@ -44,26 +43,11 @@ def _mapped(path: Path, name: str, file: IO[bytes], start: int) -> Variable:
     return Variable(name, shape, checked, is_fortran, is_numeric=dtype.kind in "biuf")
 
 
-def _member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Variable:
+def _member(path: Path, file: IO[bytes], archive: NpzFile, member: zipfile.ZipInfo) -> Variable:
     name = member.filename.removesuffix(".npy")
-    with archive.open(member) as file:
+    with archive.zip.open(member) as stream:
         if member.compress_type == zipfile.ZIP_STORED:
-            return _mapped(path, name, file, _data_start(path, member))
-        shape, _, dtype = _header(file)
-    return Variable(
-        name, shape, partial(_inflate, archive, member), is_numeric=dtype.kind in "biuf"
-    )
-
-
-def _data_start(path: Path, member: zipfile.ZipInfo) -> int:
-    """Where a member's bytes begin: after its local header, name and extra field."""
-    local_header = struct.Struct("<26xHH")
-    with path.open("rb") as file:
-        file.seek(member.header_offset)
-        lengths = local_header.unpack(file.read(local_header.size))
-    return member.header_offset + local_header.size + sum(lengths)
-
-
-def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
-    with archive.open(member) as file:
-        return npy_format.read_array(file, allow_pickle=False)
+            # Opening the member has moved the archive's own file to its first byte.
+            return _mapped(path, name, file)
+        shape, _, dtype = _header(stream)
+    return Variable(name, shape, lambda: archive[name], is_numeric=dtype.kind in "biuf")

@@ -1,14 +1,14 @@
 """Uncompressed arrays in files, mapped one window at a time."""
 
 import math
-import mmap
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from pyg_hsi.errors import InputError
+from pyg_hsi.io.cubes import StoredArray
 from pyg_hsi.io.raster import describe_shape, reading
 
 _MAPPED_BYTES = 2**25
@@ -16,11 +16,7 @@ _MAPPED_BYTES = 2**25
 
 @dataclass(frozen=True)
 class RawArray:
-    """A C-ordered array that starts ``offset`` bytes into a file.
-
-    Mapped pages count as resident memory for as long as their map lives, so each read makes its
-    own short maps. Between reads the file is closed.
-    """
+    """A C-ordered array that starts ``offset`` bytes into a file, which is closed between reads."""
 
     path: Path
     shape: tuple[int, ...]
@@ -44,31 +40,35 @@ class RawArray:
         return size - self.end
 
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
-        spans = [range(size)[part] for part, size in zip(index, self.shape, strict=True)]
-        shape = [len(span) for span in spans]
-        if 0 in shape:
-            return np.empty(shape, self.dtype)
-        step = max(1, _MAPPED_BYTES // (self._strides[0] * spans[0].step))
-        with reading(self.path, "raw values"), self.path.open("rb") as file:
-            # A map of values that lie side by side takes no more memory than a copy would.
-            if shape[0] <= step or (spans[0].step == 1 and tuple(shape[1:]) == self.shape[1:]):
-                return self._map(file, spans)
-            values = np.empty(shape, self.dtype.newbyteorder("="))
-            for at in range(0, shape[0], step):
-                values[at : at + step] = self._map(file, [spans[0][at : at + step], *spans[1:]])
-        return values
+        return read_in_slabs(self, self._map, index)
 
-    @property
-    def _strides(self) -> list[int]:
-        return [
-            math.prod(self.shape[n + 1 :]) * self.dtype.itemsize for n in range(len(self.shape))
-        ]
+    def _map(self, index: tuple[slice, ...]) -> np.ndarray:
+        rows = range(self.shape[0])[index[0]]
+        start = self.offset + rows.start * _slice_bytes(self)
+        shape = (rows.stop - rows.start, *self.shape[1:])
+        with reading(self.path, "raw values"):
+            mapped = np.memmap(self.path, self.dtype, "r", start, shape)
+        return np.asarray(mapped[:: rows.step, *index[1:]])
 
-    def _map(self, file: BinaryIO, spans: list[range]) -> np.ndarray:
-        axes = list(zip(spans, self._strides))
-        first = self.offset + sum(span[0] * stride for span, stride in axes)
-        end = self.offset + sum(span[-1] * stride for span, stride in axes) + self.dtype.itemsize
-        start = first - first % mmap.ALLOCATIONGRANULARITY
-        pages = mmap.mmap(file.fileno(), end - start, access=mmap.ACCESS_READ, offset=start)
-        strides = [span.step * stride for span, stride in axes]
-        return np.ndarray([len(span) for span in spans], self.dtype, pages, first - start, strides)
+
+def read_in_slabs(
+    array: StoredArray, read: Callable[[tuple[slice, ...]], np.ndarray], index: tuple[slice, ...]
+) -> np.ndarray:
+    """``array[index]``, by calls of ``read`` that each map a short stretch of the first axis.
+
+    Mapped pages count as resident memory for as long as their map lives, and the system maps far
+    more of them than a window asks for.
+    """
+    spans = [range(size)[part] for part, size in zip(index, array.shape, strict=True)]
+    step = max(1, _MAPPED_BYTES // (_slice_bytes(array) * spans[0].step))
+    if 0 < len(spans[0]) <= step:
+        return read(index)
+    values = np.empty([len(span) for span in spans], array.dtype.newbyteorder("="))
+    for at in range(0, len(values), step):
+        slab = spans[0][at : at + step]
+        values[at : at + step] = read((slice(slab.start, slab.stop, slab.step), *index[1:]))
+    return values
+
+
+def _slice_bytes(array: StoredArray) -> int:
+    return math.prod(array.shape[1:]) * array.dtype.itemsize

@@ -14,7 +14,7 @@ from pyg_hsi.data.cube import MAX_BANDS
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.crs import wkt
-from pyg_hsi.io.cubes import Oriented
+from pyg_hsi.io.cubes import Oriented, StoredArray
 from pyg_hsi.io.raster import Raster, Wanted, describe_shape
 from pyg_hsi.io.wavelengths import to_nanometres
 
@@ -37,7 +37,7 @@ class Variable:
     name: str
     shape: tuple[int, ...]
     """As the program that wrote it shows it."""
-    open: Callable[[], Any]
+    open: Callable[[], StoredArray]
     """Gives the stored array, or a reader that is sliced like it."""
     is_reversed: bool = False
     """Whether the stored array has its axes in the opposite order, as MATLAB's and Fortran's do."""
@@ -87,7 +87,7 @@ def open_variables(path: Path, variables: Sequence[Variable], wanted: Wanted) ->
     flags = (v for v in variables if v.leaf.lower() in ("good_wavelengths", "bbl") and v.is_numeric)
     good = next((v.values() for v in flags if math.prod(v.shape) == cube.shape[2]), True)
     return Raster(
-        cube,
+        cube[:, :] if isinstance(stored, np.ndarray) else cube,
         (path,),
         wavelengths=spectra.get(cube.shape[2]),
         nodata=nodata,

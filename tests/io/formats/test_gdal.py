@@ -6,7 +6,7 @@ import rasterio
 import rasterio.shutil
 
 from pyg_hsi import InputError, read_scene
-from pyg_hsi.io.kept import KeptCube
+from pyg_hsi.io.cubes import FileCube
 from tests.io.samples import CUBE, GRID, WAVELENGTHS, geotiff
 
 LARGER = np.random.default_rng(1).integers(1, 9000, (40, 50, 6)).astype(np.uint16)
@@ -23,7 +23,7 @@ LAYOUTS = [
 
 @pytest.fixture(autouse=True)
 def read_from_disk(monkeypatch):
-    monkeypatch.setattr(KeptCube, "spare_bytes", -(2**40))
+    monkeypatch.setattr(FileCube, "spare_bytes", -(2**40))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
