@@ -4,15 +4,21 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
+from zipfile import ZipFile
 
 import numpy as np
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.atomic import check_writable, replacing
+from pyg_hsi.io.atomic import check_writable
+from pyg_hsi.io.marks import Kind, mark
+from pyg_hsi.io.outputs import open_output
+
+Json: TypeAlias = dict[str, Any]
+"""An object of a JSON file that we write."""
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """``value`` in the types of strict JSON: NaN becomes None, and an object a description."""
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist()) if value.ndim < 2 else f"array of shape {value.shape}"
@@ -44,19 +50,20 @@ def make_folder(folder: Path) -> Path:
     return folder
 
 
-def to_json(value: Any) -> str:
+def to_json(value: object) -> str:
     return json.dumps(plain(value), indent=2) + "\n"
 
 
-def write_json(path: str | Path, value: Any) -> None:
-    write_text(path, to_json(value))
-
-
-def write_text(path: str | Path, text: str) -> None:
-    with replacing(path) as partial:
+def write_text(path: Path, text: str) -> None:
+    """Write a file of a benchmark, which ``check_outputs`` has allowed."""
+    with open_output(path, Kind.BENCHMARK, overwrite=True) as partial:
         partial.write_text(text, "utf-8", "replace")
 
 
-def write_arrays(path: str | Path, **arrays: Any) -> None:
-    with replacing(path) as partial, partial.open("wb") as file:
-        np.savez_compressed(file, **arrays)
+def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    """Write an ``.npz`` file of a benchmark, which ``check_outputs`` has allowed."""
+    with open_output(path, Kind.BENCHMARK, overwrite=True) as partial:
+        with partial.open("wb") as file:
+            np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+        with ZipFile(partial, "a") as archive:
+            archive.comment = mark(Kind.BENCHMARK).encode()

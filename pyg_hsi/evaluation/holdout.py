@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from pyg_hsi.data.labels import Labels, share_classes
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.splits import SplitSpec, near, split
 from pyg_hsi.errors import InputError
+from pyg_hsi.evaluation.files import Json
 from pyg_hsi.evaluation.tables import percent
 
 logger = logging.getLogger(__name__)
@@ -96,7 +96,7 @@ class Holdout:
         return [place for place, one in enumerate(self.test) if one.labelled.any()]
 
     @cached_property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> Json:
         """What a report says of the split."""
         trained, tested = _counts(self.train), _counts(self.test)
         train, test = sum(trained.values()), sum(tested.values())
@@ -119,13 +119,13 @@ class Holdout:
         return describe_splits([self.facts])
 
 
-def near_share(splits: list[dict[str, Any]]) -> float | None:
+def near_share(splits: list[Json]) -> float | None:
     """The mean, over several seeds' ``Holdout.facts``, of the share of near test pixels."""
     shares = [facts[NEAR_SHARE] for facts in splits]
     return None if None in shares else float(np.mean(shares))
 
 
-def describe_splits(splits: list[dict[str, Any]]) -> str:
+def describe_splits(splits: list[Json]) -> str:
     """One sentence on a split, from the ``Holdout.facts`` of one or more seeds."""
     train, test = (np.mean([one[f"{key}_pixels"] for one in splits]) for key in ("train", "test"))
     if not train:

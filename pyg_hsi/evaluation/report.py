@@ -2,37 +2,41 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.experiments.costs import Stopwatch
 from pyg_hsi.evaluation.experiments.fingerprint import versions
-from pyg_hsi.evaluation.files import plain
+from pyg_hsi.evaluation.files import Json, plain
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.scores import ClassScores, Scores
-from pyg_hsi.evaluation.tables import Table, one_line, percent
+from pyg_hsi.evaluation.tables import Table, percent
+from pyg_hsi.strings import one_line
+
+if TYPE_CHECKING:
+    from pyg_hsi.estimators.base import SceneEstimator
 
 
 @dataclass
 class Report:
-    """Whatever does not apply to a command stays empty."""
+    """What a command did and found. Print it, or take :meth:`to_dict`. Unused parts stay empty."""
 
-    settings: dict[str, Any]
+    settings: Json
     watch: Stopwatch = field(default_factory=Stopwatch)
-    model: Any = None
+    model: "SceneEstimator | None" = None
     holdout: Holdout | None = None
     scores: Scores | None = None
     calibration_error: float | None = None
     areas: Areas | None = None
-    scenes: list[dict[str, Any]] = field(default_factory=list)
+    scenes: list[Json] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """By name, why a scene could not be mapped."""
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Plain values, with scores as fractions."""
-        model = self.model is not None and {
+        model = self.model and {
             "class": type(self.model).__name__,
             "settings": self.model.get_params(deep=False),
             "choices": self.model.describe(),
@@ -41,7 +45,7 @@ class Report:
         content = {
             "settings": self.settings,
             "versions": versions(),
-            "model": model or None,
+            "model": model,
             "split": self.holdout and self.holdout.facts,
             "scores": self.scores and self.scores.to_dict() | calibration,
             "areas": self.areas and self.areas.per_class(),
@@ -93,7 +97,7 @@ class Report:
         return columns
 
 
-def _in_words(value: Any) -> str:
+def _in_words(value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{key} ({_in_words(one)})" for key, one in value.items())
     if isinstance(value, list):

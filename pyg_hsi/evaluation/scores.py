@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from pyg_hsi.data.classes import ClassTable
+from pyg_hsi.evaluation.files import Json
 from pyg_hsi.evaluation.tables import Table, percent
 
 
@@ -18,6 +19,7 @@ class Scores:
     """The overall scores' attributes, and their printed names."""
 
     classes: ClassTable
+    """The classes of the labels."""
     columns: ClassTable
     """The map's classes or clusters."""
     confusion: np.ndarray
@@ -27,6 +29,7 @@ class Scores:
 
     @property
     def pixels(self) -> int:
+        """How many pixels are scored."""
         return int(self.confusion.sum())
 
     @property
@@ -56,14 +59,14 @@ class Scores:
         """The overall scores by attribute name."""
         return {key: getattr(self, key) for key in self.HEADLINE}
 
-    def per_class(self) -> list[dict[str, Any]]:
+    def per_class(self) -> list[Json]:
         """One record for each class."""
         keys = "code", "name", "pixels", "producer_accuracy", "user_accuracy"
         values = self.confusion.sum(1), self.producer_accuracy, self.user_accuracy
         rows = zip(self.classes.codes, self.classes.names, *(array.tolist() for array in values))
         return [dict(zip(keys, row)) for row in rows]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Everything, as plain Python values."""
         return self.overall() | {
             "pixels": self.pixels,
@@ -74,8 +77,8 @@ class Scores:
         }
 
     @staticmethod
-    def from_dict(content: dict[str, Any]) -> "Scores":
-        """Take back :meth:`to_dict`, less the colours."""
+    def from_dict(content: Json) -> "Scores":
+        """The scores that gave ``content`` from :meth:`to_dict`, less the classes' colours."""
         names = {row["code"]: row["name"] for row in content["per_class"]}
         classes = ClassTable.from_codes(names, names)
         counts = np.array(content["confusion"]), content["unmapped_pixels"]
@@ -97,15 +100,9 @@ class Scores:
 
     def table(self) -> Table:
         """The scores of each class."""
-        rows = [
-            [
-                row["name"],
-                f"{row['pixels']:,}",
-                percent(row["producer_accuracy"]),
-                percent(row["user_accuracy"]),
-            ]
-            for row in self.per_class()
-        ]
+        tested = [f"{count:,}" for count in self.confusion.sum(1)]
+        accuracies = map(percent, self.producer_accuracy), map(percent, self.user_accuracy)
+        rows = list(zip(self.classes.names, tested, *accuracies))
         return Table(["Class", "Tested", "Producer's %", "User's %"], rows)
 
     def __str__(self) -> str:
@@ -113,7 +110,16 @@ class Scores:
 
 
 class ClassScores(Scores):
-    """Accuracy of a class map. Rows and columns of ``confusion`` are the same classes."""
+    """Accuracy of a class map, from :func:`evaluate`. Scores are fractions, printed as percent.
+
+    Rows and columns of ``confusion`` are the same classes.
+
+    Example:
+        >>> from pyg_hsi import evaluate
+        >>> scores = evaluate([[1, 1, 2, 2]], [[1, 1, 1, 2]])
+        >>> scores.oa, scores.user_accuracy.tolist()
+        (0.75, [1.0, 0.5])
+    """
 
     HEADLINE: ClassVar[dict[str, str]] = {"oa": "OA", "aa": "AA", "kappa": "kappa"}
 
@@ -140,7 +146,13 @@ class ClassScores(Scores):
 
 
 class ClusterScores(Scores):
-    """Agreement of clusters with classes. Scores per class are those of the matched cluster."""
+    """Agreement of clusters with classes. Scores per class are those of the matched cluster.
+
+    Example:
+        >>> from pyg_hsi import evaluate
+        >>> evaluate([[2, 2, 1, 1]], [[1, 1, 2, 2]], clusters=True)
+        ClusterScores(ACC 100.00  NMI 100.00  ARI 100.00  on 4 pixels)
+    """
 
     HEADLINE: ClassVar[dict[str, str]] = {"acc": "ACC", "nmi": "NMI", "ari": "ARI"}
 
@@ -173,7 +185,7 @@ class ClusterScores(Scores):
         matched = [row["cluster"] or "-" for row in self.per_class()]
         return super().table().with_column("Cluster", matched)
 
-    def per_class(self) -> list[dict[str, Any]]:
+    def per_class(self) -> list[Json]:
         cluster = {row: self.columns.codes[column] for row, column in zip(*self.matches)}
         return [one | {"cluster": cluster.get(row)} for row, one in enumerate(super().per_class())]
 

@@ -5,7 +5,9 @@ import io
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from pyg_hsi.strings import one_line
 
 _LATEX = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
@@ -31,9 +33,9 @@ class Table(NamedTuple):
     """
 
     header: Sequence[str]
-    rows: Sequence[Sequence[Any]]
+    rows: Sequence[Sequence[object]]
 
-    def with_column(self, heading: str, cells: Sequence[Any]) -> "Table":
+    def with_column(self, heading: str, cells: Sequence[object]) -> "Table":
         return Table([*self.header, heading], [[*row, cell] for row, cell in zip(self.rows, cells)])
 
     def _lines(self) -> list[list[str]]:
@@ -74,11 +76,6 @@ def percent(fraction: float | None) -> str:
     return "-" if fraction is None or math.isnan(fraction) else f"{100 * fraction:.2f}"
 
 
-def one_line(text: Any) -> str:
-    """``text`` with no line break or terminal control code."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
-
-
 def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", one_line(text))
 
@@ -87,7 +84,7 @@ def escape_latex(text: str) -> str:
     return one_line(text).translate(str.maketrans(_LATEX))
 
 
-def _spreadsheet_cell(cell: Any) -> Any:
+def _spreadsheet_cell(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     text = one_line(cell)

@@ -1,13 +1,15 @@
 """Count a map against labels, a window at a time, to score it."""
 
 import logging
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pyg_hsi.data.classes import MAX_CLASSES, ClassTable, merge_classes
-from pyg_hsi.data.labels import Labels, share_classes
+from pyg_hsi.data.labels import Labels, LabelsLike, share_classes
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.scores import ClassScores, ClusterScores, Scores
@@ -65,14 +67,19 @@ class Tally:
 
 
 def evaluate(
-    class_map: Any, labels: Any, *, clusters: bool = False, classes: ClassTable | None = None
+    class_map: LabelsLike | Sequence[LabelsLike],
+    labels: LabelsLike | Sequence[LabelsLike],
+    *,
+    clusters: bool | None = None,
+    classes: ClassTable | None = None,
 ) -> Any:
     """Score a map on the labelled pixels at which it has data.
 
     Args:
         class_map: ``[height, width]`` codes with 0 for no data, ``Labels``, or a list of either.
         labels: The test labels, as ``Labels`` or codes, or a list of them.
-        clusters: The map's codes are clusters, numbered from 1, to be matched to the classes.
+        clusters: The map's codes are clusters, numbered from 1, to be matched to the classes. By
+            default the map's class table says so, as a clusterer's does; a bare array has none.
         classes: The map's class table, where its codes may differ from those of ``labels``.
 
     Returns:
@@ -88,6 +95,8 @@ def evaluate(
     if all(isinstance(one, Labels) for one in maps):
         maps = share_classes(maps)
         classes = maps[0].classes
+    if clusters is None:
+        clusters = bool(classes and all(re.fullmatch(r"Cluster \d+", n) for n in classes.names))
     tally = Tally(each[0].classes)
     for one, truth in zip(maps, each):
         codes = np.asarray(one)

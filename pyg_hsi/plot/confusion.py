@@ -1,22 +1,30 @@
 """The confusion matrix."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pyg_hsi.plot.picture import MARGIN, Picture, shorten, text_width
+from pyg_hsi.plot.picture import Picture, shorten
 
-_CELL = 0.42
-_LONGEST_SIDE = 14.0
+if TYPE_CHECKING:
+    from pyg_hsi.evaluation.scores import Scores
+
 _MOST_NUMBERED = 33
 _MOST_NAMED = 90
 
 
-def plot_confusion(scores: Any, title: str = "") -> Picture:
-    """Draw what ``evaluate`` returned: the percentage of each class mapped as each other.
+def plot_confusion(scores: "Scores", title: str = "") -> Picture:
+    """Draw the percentage of each class that is mapped as each other.
 
-    Clusters are put in the order of the classes that they match.
+    Args:
+        scores: From :func:`~pyg_hsi.evaluation.evaluate`. Clusters are put in the order of the
+            classes that they match.
+        title: The picture's heading.
+
+    Example:
+        >>> from pyg_hsi import evaluate
+        >>> picture = plot_confusion(evaluate([[1, 2, 2]], [[1, 1, 2]]))
     """
     matched = scores.matches[1]
     order = np.r_[matched, np.setdiff1d(np.arange(len(scores.columns)), matched)]
@@ -24,18 +32,16 @@ def plot_confusion(scores: Any, title: str = "") -> Picture:
     rows = [shorten(name) for name in scores.classes.names]
     columns = [shorten(scores.columns.names[place]) for place in order]
     most = max(shares.shape)
-    cell = min(max(_CELL, 3 / most), _LONGEST_SIDE / most)
-    left, top, below = text_width(rows) + 0.6, 0.7, text_width(columns) + 0.6
-    width, height = cell * len(columns), cell * len(rows)
-    picture = Picture(max(left + width + MARGIN, 5.5), top + height + below)
-    picture.write(MARGIN, 0.22, shorten(title) or "Confusion matrix", weight="bold")
-    picture.write(MARGIN, 0.45, f"Percent of each class.  {'  '.join(scores.printed())}")
-    axes = picture.place(left, top, width, height)
+    side = np.clip(0.42 * most, 4, 14) + 0.1 * max(map(len, rows + columns)) + 1
+    picture = Picture(side, side + 0.3)
+    heading = shorten(title) or "Confusion matrix"
+    caption = f"Percent of each class.  {'  '.join(scores.printed())}"
+    picture.suptitle(f"{heading}\n{caption}", size=10, parse_math=False)
+    axes = picture.add_subplot(xlabel="Mapped as", ylabel="Label")
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="nearest")
     step = math.ceil(most / _MOST_NAMED)
     axes.set_yticks(range(0, len(rows), step), rows[::step], parse_math=False)
     axes.set_xticks(range(0, len(columns), step), columns[::step], parse_math=False, rotation=90)
-    axes.set(xlabel="Mapped as", ylabel="Label")
     if most <= _MOST_NUMBERED:
         for row, column in np.argwhere(shares > 0):
             share = shares[row, column]

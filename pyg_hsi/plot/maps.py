@@ -3,21 +3,22 @@
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from pyg_hsi.data.classes import ClassTable, merge_classes
-from pyg_hsi.data.labels import Labels, as_labels
+from pyg_hsi.data.labels import Labels, LabelsLike, as_labels
+from pyg_hsi.data.scene import SceneLike
 from pyg_hsi.plot.paint import paint, paint_labels
-from pyg_hsi.plot.picture import MARGIN, Legend, Picture, set_title
+from pyg_hsi.plot.picture import Picture, add_legend
 from pyg_hsi.plot.preview import false_colour
+from pyg_hsi.strings import one_line
 
 _PANEL_AREA = 14.0
 _LONGEST_SIDE = 9.0
 _ROW_WIDTH = 16.0
-_TITLE_LINE = 0.2
 _LETTERS_PER_INCH = 11
 
 
@@ -28,13 +29,19 @@ class Panel(NamedTuple):
     image: np.ndarray
 
 
-def plot_maps(scene: Any, maps: Mapping[str, Any], classes: ClassTable | None = None) -> Picture:
+def plot_maps(
+    scene: SceneLike, maps: Mapping[str, LabelsLike], classes: ClassTable | None = None
+) -> Picture:
     """Draw a scene in false colour beside labels and maps, with one legend.
 
     Args:
         scene: A ``Scene`` or a ``[height, width, bands]`` array.
         maps: By title, ``Labels`` or ``[height, width]`` codes.
         classes: Names and colours of the codes; by default those of the ``Labels`` among ``maps``.
+
+    Example:
+        >>> cube = np.random.default_rng(0).random((2, 2, 50))
+        >>> picture = plot_maps(cube, {"Labels": [[1, 0], [0, 2]], "Map": [[1, 1], [2, 2]]})
     """
     if classes is None:
         labels_first = sorted(maps.values(), key=lambda one: not isinstance(one, Labels))
@@ -42,9 +49,10 @@ def plot_maps(scene: Any, maps: Mapping[str, Any], classes: ClassTable | None = 
         classes = merge_classes(tables) if tables else ClassTable.from_codes([])
     panels = [Panel("False colour", false_colour(scene))]
     for title, one in maps.items():
-        is_labels = isinstance(one, Labels)
-        image = paint_labels(one.with_classes(classes)) if is_labels else paint(one, classes)
-        panels.append(Panel(title, image))
+        if isinstance(one, Labels):
+            panels.append(Panel(title, paint_labels(one.with_classes(classes))))
+        else:
+            panels.append(Panel(title, paint(one, classes)))
     return plot_panels(panels, {"": classes})
 
 
@@ -56,23 +64,11 @@ def plot_panels(
     if columns is None or columns * width > _ROW_WIDTH + _LONGEST_SIDE / 2:
         rows = math.ceil(len(panels) / max(1, int(_ROW_WIDTH / width)))
         columns = math.ceil(len(panels) / rows)
-    titles = [_wrap(panel.title, width) for panel in panels]
-    title_height = _TITLE_LINE * (max(title.count("\n") for title in titles) + 1.5)
-    cell_width, cell_height = width + MARGIN, title_height + height + MARGIN
-    grid_height = math.ceil(len(panels) / columns) * cell_height - title_height - MARGIN
-    keys = [Legend(classes, grid_height, title) for title, classes in legends.items()]
-    left, top = MARGIN + columns * cell_width, MARGIN / 2 + title_height
-    picture = Picture(
-        left + sum(key.width for key in keys),
-        top + max([grid_height, *(key.height for key in keys)]) + MARGIN,
-    )
-    for place, (panel, title) in enumerate(zip(panels, titles)):
-        row, column = divmod(place, columns)
-        axes = picture.place(MARGIN + column * cell_width, top + row * cell_height, width, height)
-        draw_panel(axes, Panel(title, panel.image))
-    for key in keys:
-        key.draw(picture, left, top)
-        left += key.width
+    rows = math.ceil(len(panels) / columns)
+    picture = Picture(columns * (width + 0.2), rows * (height + 0.7))
+    for place, panel in enumerate(panels, 1):
+        draw_panel(picture.add_subplot(rows, columns, place), panel)
+    add_legend(picture, legends)
     return picture
 
 
@@ -84,12 +80,7 @@ def panel_size(shape: tuple[int, ...]) -> tuple[float, float]:
 
 def draw_panel(axes: Axes, panel: Panel) -> None:
     axes.imshow(panel.image, interpolation="nearest")
-    axes.set_anchor("N")
     axes.set_axis_off()
-    set_title(axes, panel.title)
-
-
-def _wrap(title: str, width: float) -> str:
-    return "\n".join(
-        textwrap.fill(line, int(width * _LETTERS_PER_INCH)) for line in title.splitlines()
-    )
+    letters = int(panel_size(panel.image.shape)[0] * _LETTERS_PER_INCH)
+    lines = (textwrap.fill(one_line(line), letters) for line in panel.title.splitlines())
+    axes.set_title("\n".join(lines), size=11, parse_math=False)

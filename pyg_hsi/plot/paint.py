@@ -1,15 +1,19 @@
 """Maps and labels as RGB images of a picture's size."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.plot.preview import preview_step, thin
 
+if TYPE_CHECKING:
+    from pyg_hsi.evaluation.scores import Scores
 
-def paint(codes: Any, classes: ClassTable) -> np.ndarray:
+
+def paint(codes: ArrayLike, classes: ClassTable) -> np.ndarray:
     """A map as an RGB image, black where it holds no class."""
     codes = thin(np.asarray(codes))
     index = np.where(np.isin(codes, classes.codes), np.searchsorted(classes.codes, codes), -1)
@@ -34,7 +38,7 @@ def paint_labels(labels: Labels, under: np.ndarray | None = None) -> np.ndarray:
     return image if under is None else np.where(index[..., None] >= 0, image, under)
 
 
-def matched_colours(scores: Any, classes: ClassTable) -> ClassTable:
+def matched_colours(scores: "Scores", classes: ClassTable) -> ClassTable:
     """The clusters, each in the colour of the class that it matches, or else in a spare one."""
     colour = dict(zip(classes.codes, classes.colours))
     clusters = scores.columns

@@ -1,11 +1,10 @@
 """Scenes and maps thinned to the size of a picture, whatever their own size."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.scene import Scene, SceneLike, as_scene
 from pyg_hsi.data.windows import Window
 
 _SIDE = 800
@@ -19,10 +18,6 @@ def preview_step(shape: tuple[int, ...]) -> int:
     return math.ceil(max(shape[:2]) / _SIDE)
 
 
-def preview_shape(shape: tuple[int, ...]) -> tuple[int, int]:
-    return _place(Window.whole(shape), preview_step(shape)).shape
-
-
 def thin(raster: np.ndarray) -> np.ndarray:
     """A copy of the rows and columns that a picture shows."""
     step = preview_step(raster.shape)
@@ -34,34 +29,42 @@ class Preview:
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         self._step = preview_step(shape)
-        self.values = np.empty(preview_shape(shape), dtype)
+        height, width = (math.ceil(side / self._step) for side in shape[:2])
+        self.values = np.empty((height, width, *shape[2:]), dtype)
 
     def write(self, window: Window, values: np.ndarray) -> None:
         shown = tuple(slice(-side.start % self._step, None, self._step) for side in window)
-        self.values[_place(window, self._step)] = values[shown]
+        rows, columns = (math.ceil(side.start / self._step) for side in window)
+        height, width = values[shown].shape[:2]
+        self.values[rows : rows + height, columns : columns + width] = values[shown]
 
 
-def false_colour(scene: Any) -> np.ndarray:
+def false_colour(scene: SceneLike) -> np.ndarray:
     """Three bands as a uint8 RGB image, at most 800 pixels a side and black only where invalid.
 
-    With wavelengths they are near infrared, red and green. Each is stretched from its 2nd to its
-    98th percentile.
+    Args:
+        scene: A ``Scene`` or a ``[height, width, bands]`` array. With wavelengths, the bands are
+            near infrared, red and green. Each is stretched from its 2nd to its 98th percentile.
+
+    Example:
+        >>> false_colour(np.random.default_rng(0).random((20, 30, 50))).shape
+        (20, 30, 3)
     """
     scene = as_scene(scene)
     valid = thin(scene.valid)
     image = np.zeros((*valid.shape, 3), np.uint8)
     if valid.any():
-        for channel, band in enumerate(_read_thinned(scene, _display_bands(scene))):
-            image[..., channel][valid] = _stretch(band[valid])
+        bands, preview = _display_bands(scene), Preview((*scene.shape[:2], 3), scene.cube.dtype)
+        for window in scene.windows():
+            preview.write(window, scene.cube[window.rows, window.columns][..., bands])
+        image[valid] = _stretch(preview.values[valid].astype(float))
     return image
 
 
 def _stretch(values: np.ndarray) -> np.ndarray:
-    values = values.astype(float)
-    low, high = np.percentile(values, [2, 98])
-    values -= low
-    values *= (255 - _DARKEST) / (high - low or 1)
-    return values.clip(0, 255 - _DARKEST, out=values).astype(np.uint8) + _DARKEST
+    low, high = np.percentile(values, [2, 98], axis=0)
+    shares = (values - low) / np.where(high > low, high - low, 1)
+    return _DARKEST + (255 - _DARKEST) * shares.clip(0, 1)
 
 
 def _display_bands(scene: Scene) -> np.ndarray:
@@ -75,20 +78,3 @@ def _display_bands(scene: Scene) -> np.ndarray:
         return good[:3]
     # Near infrared, shortwave infrared and red, on a sensor that spans 400 to 2500 nm.
     return good[(len(good) * np.array([0.25, 0.6, 0.12])).astype(int)]
-
-
-def _read_thinned(scene: Scene, bands: np.ndarray) -> np.ndarray:
-    """``[bands, rows, columns]``. A window is read only from its first shown pixel to its last."""
-    step = preview_step(scene.shape)
-    out = np.empty((*preview_shape(scene.shape), len(bands)), scene.cube.dtype)
-    for window in scene.windows():
-        place = _place(window, step)
-        if all(place.shape):
-            rows, columns = (slice(side.start * step, (side.stop - 1) * step + 1) for side in place)
-            out[place] = scene.cube[rows, columns][::step, ::step, bands]
-    return out.transpose(2, 0, 1)
-
-
-def _place(window: Window, step: int) -> Window:
-    """Where a window lies in the thinned raster."""
-    return Window(*(slice(math.ceil(s.start / step), math.ceil(s.stop / step)) for s in window))

@@ -1,22 +1,19 @@
 """Labels over a scene, and each class's mean spectrum."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
 from pyg_hsi.data.classes import ClassTable
-from pyg_hsi.data.labels import Labels
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.labels import Labels, LabelsLike
+from pyg_hsi.data.scene import Scene, SceneLike, as_scene
 from pyg_hsi.plot.checks import labels_on
 from pyg_hsi.plot.maps import Panel, draw_panel, panel_size
 from pyg_hsi.plot.paint import paint_labels
-from pyg_hsi.plot.picture import MARGIN, TITLE_ROOM, Legend, Picture, colours, set_title
+from pyg_hsi.plot.picture import Picture, add_legend, colours
 from pyg_hsi.plot.preview import false_colour
 
-_CHART_WIDTH, _CHART_HEIGHT = 6.0, 3.8
-_AXIS_ROOM = 0.9
+_CHART_WIDTH, _CHART_HEIGHT = 6.9, 4.2
 
 
 def mean_spectra(scene: Scene, labels: Labels) -> np.ndarray:
@@ -35,8 +32,16 @@ def mean_spectra(scene: Scene, labels: Labels) -> np.ndarray:
     return sums / np.where(counts > 0, counts, np.nan)
 
 
-def plot_scene(scene: Any, labels: Any = None) -> Picture:
-    """Draw labels over the scene, and each class's mean spectrum or else the scene's."""
+def plot_scene(scene: SceneLike, labels: LabelsLike | None = None) -> Picture:
+    """Draw labels over the scene, beside each class's mean spectrum.
+
+    Args:
+        scene: A ``Scene`` or a ``[height, width, bands]`` array.
+        labels: ``Labels`` or ``[height, width]`` codes. Without any, the scene's mean is drawn.
+
+    Example:
+        >>> picture = plot_scene(np.random.default_rng(0).random((2, 2, 50)), [[1, 1], [0, 2]])
+    """
     scene = as_scene(scene)
     image = false_colour(scene)
     if labels is None:
@@ -48,15 +53,11 @@ def plot_scene(scene: Any, labels: Any = None) -> Picture:
         grey = (0.7 * image.mean(-1, keepdims=True)).astype(np.uint8)  # red classes vanish on red
         panel = Panel("Labels over the scene", paint_labels(labels, grey))
     width, height = panel_size(image.shape)
-    legend = Legend(labels.classes, max(height, _CHART_HEIGHT))
-    chart_left = MARGIN + width + _AXIS_ROOM
-    legend_left = chart_left + _CHART_WIDTH + MARGIN
-    bottom = max(height, _CHART_HEIGHT + 0.4, legend.height)
-    picture = Picture(legend_left + legend.width, TITLE_ROOM + bottom + MARGIN)
-    draw_panel(picture.place(MARGIN, TITLE_ROOM, width, height), panel)
-    axes = picture.place(chart_left, TITLE_ROOM, _CHART_WIDTH, _CHART_HEIGHT)
-    _draw_spectra(axes, scene, labels)
-    legend.draw(picture, legend_left, TITLE_ROOM)
+    picture = Picture(width + _CHART_WIDTH, max(height + 0.4, _CHART_HEIGHT))
+    left, right = picture.subplots(1, 2, width_ratios=(width, _CHART_WIDTH))
+    draw_panel(left, panel)
+    _draw_spectra(right, scene, labels)
+    add_legend(picture, {"": labels.classes})
     return picture
 
 
@@ -73,4 +74,4 @@ def _draw_spectra(axes: Axes, scene: Scene, labels: Labels) -> None:
     for spectrum, colour in zip(spectra, colours(labels.classes)):
         axes.plot(x, spectrum, color=colour, lw=1.4, marker=marker, path_effects=outline)
     axes.set_xlabel("Band" if scene.wavelengths is None else "Wavelength (nm)")
-    set_title(axes, "Mean spectra")
+    axes.set_title("Mean spectra", size=11)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from pyg_hsi import ClassTable, InputError, Labels, evaluate
+from pyg_hsi import ClassTable, InputError, KMeansClusterer, Labels, evaluate
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
 
@@ -97,3 +97,12 @@ def test_memory_does_not_grow_with_the_map():
     tracemalloc.stop()
     assert scores.pixels == class_map.size
     assert peak < 50e6
+
+
+def test_a_map_whose_table_is_a_clusterers_is_matched_first(fields):
+    cube, codes = fields
+    model = KMeansClusterer(3).fit(cube)
+    found, table = model.predict(cube), model.class_table_
+    assert evaluate(found, codes, classes=table).acc == 1
+    assert evaluate(Labels(found.astype(np.int16) - 1, table), codes).acc == 1
+    assert evaluate(found, codes, classes=table, clusters=False).oa < 0.5

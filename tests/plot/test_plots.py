@@ -1,5 +1,6 @@
 import io
 from functools import partial
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -13,23 +14,38 @@ from pyg_hsi.plot.paint import paint, paint_labels
 from pyg_hsi.plot.spectra import mean_spectra
 
 NAMES = {1: "$a_b$", 10: r"$\broken{$", 300: "_hidden"}
+KINDS = "maps", "scene", "confusion", "tsne"
 
 
 def pixels(picture):
     return np.asarray(Image.open(io.BytesIO(picture.render("png"))).convert("RGB"))
 
 
-@pytest.mark.parametrize("kind", ["maps", "scene", "confusion", "tsne"])
-def test_names_are_drawn_as_typed_and_inside_the_picture(fields, kind):
-    cube, codes = fields
-    labels = Labels.from_codes(codes, names=NAMES)
+def draw(kind, cube, codes, names, title):
+    labels = Labels.from_codes(codes, names=names)
     few = labels.where(np.arange(720).reshape(24, 30) % 23 == 0)
-    picture = {
-        "maps": lambda: plot.plot_maps(cube, {"$x^": codes, "Labels": labels}),
+    return {
+        "maps": lambda: plot.plot_maps(cube, {title: codes, "Labels": labels}),
         "scene": lambda: plot.plot_scene(cube, labels),
-        "confusion": lambda: plot.plot_confusion(evaluate(codes, labels)),
-        "tsne": lambda: plot.plot_tsne(plot.sample_features(None, cube, few), labels.classes),
+        "confusion": lambda: plot.plot_confusion(evaluate(codes, labels), title),
+        "tsne": lambda: plot.plot_tsne(
+            plot.sample_features(None, cube, few), labels.classes, title
+        ),
     }[kind]()
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_text_gives_an_svg_that_opens(fields, kind):
+    names = {1: "bell\a\0\x1b[0m", 10: "--><script>&", 300: "\udcff\uffff\x85]]>"}
+    svg = draw(kind, *fields, names, "".join(names.values())).render("svg")
+    assert not ElementTree.fromstring(svg).findall(".//{*}script")
+    assert b"bell [0m" in svg
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_names_are_drawn_as_typed_and_inside_the_picture(fields, kind):
+    picture = draw(kind, *fields, NAMES, "$x^$")
     image = pixels(picture)
     texts = [text for text in picture.findobj(Text) if text.get_text() in NAMES.values()]
     assert {text.get_text() for text in texts} == set(NAMES.values())
@@ -112,3 +128,23 @@ def test_saving_goes_by_the_ending(fields, tmp_path):
     assert "<svg" in (tmp_path / "map.svg").read_text()
     with pytest.raises(InputError, match=r"\.png"):
         picture.save(tmp_path / "map.doc")
+
+
+@pytest.mark.parametrize("ending", ["png", "jpg", "pdf", "svg"])
+def test_a_picture_replaces_only_an_earlier_picture(tmp_path, ending):
+    picture, file = plot.Picture(1, 1), tmp_path / f"a.{ending}"
+    file.write_text("mine")
+    with pytest.raises(InputError, match="overwrite"):
+        picture.save(file)
+    assert file.read_text() == "mine"
+    picture.save(file, overwrite=True)
+    picture.save(file)
+
+
+def test_axes_and_text_are_placed_in_inches():
+    picture = plot.Picture(4, 2)
+    axes = picture.place(1, 0.5, 2, 1)
+    picture.write(1, 0.25, "$a")
+    picture.render("png")
+    assert axes.get_position().bounds == pytest.approx((0.25, 0.25, 0.5, 0.5))
+    assert picture.texts[0].get_position() == (0.25, 0.875)

@@ -3,43 +3,46 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from pyg_hsi.data.labels import Labels, share_classes
-from pyg_hsi.data.scene import Scene, as_scenes
+from pyg_hsi.data.labels import Labels, LabelsLike, share_classes
+from pyg_hsi.data.scene import Scene, ScenesLike, as_scenes
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
-from pyg_hsi.evaluation.experiments.fingerprint import fingerprint, versions
-from pyg_hsi.evaluation.experiments.results import Entry, Results
+from pyg_hsi.evaluation.experiments import figures
+from pyg_hsi.evaluation.experiments.fingerprint import fingerprint, package_digest, versions
+from pyg_hsi.evaluation.experiments.results import TABLE_FILES, Entry, Results
 from pyg_hsi.evaluation.experiments.runs import Run
 from pyg_hsi.evaluation.experiments.variants import Variant, plan_variants
 from pyg_hsi.evaluation.files import file_name, make_folder, write_arrays
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.tally import per_scene
+from pyg_hsi.io.marks import Kind, kind_of, mark
+from pyg_hsi.io.outputs import Output, check_outputs
 from pyg_hsi.progress import track
 
 logger = logging.getLogger(__name__)
 
 
 def benchmark(
-    scene: Any,
-    labels: Any,
-    models: Sequence[Any] | Mapping[str, Any],
+    scene: ScenesLike,
+    labels: LabelsLike | Sequence[LabelsLike],
+    models: Sequence[object] | Mapping[str, object],
     split: str | None = None,
     *,
     seeds: int | Sequence[int] = 5,
     folder: str | Path | None = None,
-    settings: Mapping[str, Any] | None = None,
-    sweep: Mapping[str, Sequence[Any]] | None = None,
-    test_labels: Any = None,
+    settings: Mapping[str, object] | None = None,
+    sweep: Mapping[str, Sequence[object]] | None = None,
+    test_labels: LabelsLike | Sequence[LabelsLike] | None = None,
     buffer: int = 3,
     n_clusters: int | None = None,
     device: str | None = None,
     tsne: bool = False,
+    overwrite: bool = False,
+    inputs: Iterable[Path] = (),
 ) -> Results:
     """Train and score each model once for each seed. All models get the same splits.
 
@@ -60,6 +63,11 @@ def benchmark(
         n_clusters: By default the number of classes.
         device: For each model that takes one.
         tsne: Also draw the t-SNE of each model's features.
+        overwrite: Replace files in ``folder`` even if they are not an earlier benchmark's.
+        inputs: Files that are never replaced, beside the scenes' own.
+
+    Returns:
+        Each model's scores and costs, seed by seed.
 
     Example:
         >>> codes = np.repeat([[1], [2]], 20, axis=1)
@@ -71,31 +79,57 @@ def benchmark(
     seeds = _check_seeds(seeds)
     scenes = as_scenes(scene)
     fixed = None if test_labels is None else share_classes(per_scene(test_labels))
-    study = _Study(scenes, share_classes(per_scene(labels)), fixed, buffer, device)
-    classes = np.count_nonzero(np.sum([one.counts() for one in study.labels], axis=0))
+    each = share_classes(per_scene(labels))
+    classes = np.count_nonzero(np.sum([one.counts() for one in each], axis=0))
     variants = plan_variants(
         models, split, fixed is not None, settings or {}, sweep or {}, n_clusters, int(classes)
     )
+    experiment = _Experiment(scenes, each, fixed, buffer, device)
     # Every model is tried early, and ranks that wait for each other work on the same model.
     rank, size = ranks()
     turns = [seeds[first : first + size] for first in range(0, len(seeds), size)]
     jobs = [(variant, seed) for turn in turns for variant in variants for seed in turn]
-    runs = study.run(jobs, None if folder is None else Path(folder))
+    root = None if folder is None or rank else Path(folder)
+    pictures = figures.figure_names(variants, tsne)
+
+    def prepare(_: None) -> tuple[list[str], dict[str, Run]]:
+        splits = experiment.check(jobs)
+        names = experiment.run_names(jobs)
+        if root is None:
+            return names, {}
+        protected = [*inputs, *(file for one in scenes for file in one.files)]
+        _check_folder(root, [*TABLE_FILES, *splits], pictures, protected, overwrite)
+        for name, (spec, seed, part) in splits.items():
+            labels = getattr(experiment.holdout(spec, seed), part)
+            write_arrays(root / name, {f"scene_{n}": np.asarray(x) for n, x in enumerate(labels)})
+        return names, {name: run for name in names if (run := Run.load(root / "runs" / name))}
+
+    [(names, done)] = shared_map(prepare, [None])  # by rank 0, for all
+    todo = {name: job for name, job in zip(names, jobs) if name not in done}
+    if done:
+        logger.info("Reusing %d recorded runs; %d to go.", len(done), len(todo))
+    measured = track(shared_map(experiment.measure, list(todo.values())), "Runs", len(todo))
+    for run, (name, (variant, seed)) in zip(measured, todo.items()):
+        done[name] = run
+        if root:
+            run.save(root / "runs" / name)
+        logger.info("%s, seed %d: %s", variant.name, seed, run.scores.headline())
+
     entries = [
-        Entry(one, [run for run, job in zip(runs, jobs) if job[0] is one]) for one in variants
+        Entry(one, [done[name] for name, job in zip(names, jobs) if job[0] is one])
+        for one in variants
     ]
     results = Results(", ".join(one.name for one in scenes), seeds, entries)
-    if folder is not None and rank == 0:
-        from pyg_hsi.evaluation.experiments.figures import write_figures
-
-        results.write(Path(folder))
-        holdouts = {one.split: study.holdout(one.split, seeds[0]) for one in variants}
-        write_figures(Path(folder), results, scenes, holdouts, tsne)
+    if root:
+        results.write(root, overwrite=True)
+        holdouts = {one.split: experiment.holdout(one.split, seeds[0]) for one in variants}
+        for name, picture in zip(pictures, figures.draw_figures(results, scenes, holdouts, tsne)):
+            picture.save(root / name, overwrite=True)
     return results
 
 
 @dataclass(frozen=True)
-class _Study:
+class _Experiment:
     """What all runs of a benchmark have in common."""
 
     scenes: list[Scene]
@@ -111,48 +145,28 @@ class _Study:
             self.scenes, self.labels, split, self.test_labels, seed, self.buffer
         )
 
-    @cached_property
-    def _digest(self) -> str:
-        data = self.scenes, self.labels, self.test_labels
-        return fingerprint([data, self.buffer, versions(), type(self)])
-
-    def _name(self, variant: Variant, seed: int) -> str:
-        """A run's file name. Two runs share one only if all that decides their result is equal."""
-        recipe = variant.recipe
-        key = [self._digest, variant.split, seed, recipe.cls, recipe.arguments(seed, self.device)]
-        return f"{recipe.cls.__name__}-seed{seed}-{fingerprint(key)}"
-
-    def run(self, jobs: list[tuple[Variant, int]], folder: Path | None) -> list[Run]:
-        """Each job's run, from ``folder`` if it is recorded there."""
-        [(names, done)] = shared_map(lambda _: self._resume(jobs, folder), [None])  # by rank 0
-        todo = {name: job for name, job in zip(names, jobs) if name not in done}
-        if done:
-            logger.info("Reusing %d recorded runs; %d to go.", len(done), len(todo))
-        measured = track(shared_map(self._measure, list(todo.values())), "Runs", len(todo))
-        for run, name in zip(measured, todo):
-            done[name] = run
-            if folder is not None and ranks()[0] == 0:
-                run.save(folder / "runs" / name)
-            logger.info("%s, seed %d: %s", todo[name][0].name, todo[name][1], run.scores.headline())
-        return [done[name] for name in names]
-
-    def _resume(
-        self, jobs: list[tuple[Variant, int]], folder: Path | None
-    ) -> tuple[list[str], dict[str, Run]]:
+    def check(self, jobs: list[tuple[Variant, int]]) -> dict[str, tuple[str | None, int, str]]:
+        """Refuse a model or split that cannot be made. Returns what each split's file holds."""
         for variant, seed in jobs:
             variant.recipe.build(seed, self.device)
+        files = {}
         for split, seed in dict.fromkeys((variant.split, seed) for variant, seed in jobs):
             holdout = self.holdout(split, seed)
-            if folder is not None:
-                _save_split(folder, holdout, seed)
-        names = [self._name(*job) for job in jobs]
-        if folder is None:
-            return names, {}
-        make_folder(folder / "runs")
-        found = {name: Run.load(folder / "runs" / name) for name in names}
-        return names, {name: run for name, run in found.items() if run}
+            for part in ("train", "test") if holdout.train else ():
+                files[f"splits/{file_name(holdout.name)}-seed{seed}-{part}.npz"] = split, seed, part
+        return files
 
-    def _measure(self, job: tuple[Variant, int]) -> Run:
+    def run_names(self, jobs: list[tuple[Variant, int]]) -> list[str]:
+        """File names, which two runs share only if all that decides their result is equal."""
+        data = self.scenes, self.labels, self.test_labels, self.buffer
+        common, names = fingerprint([data, versions(), package_digest()]), []
+        for variant, seed in jobs:
+            cls, arguments = variant.recipe.cls, variant.recipe.arguments(seed, self.device)
+            digest = fingerprint([common, variant.split, seed, cls, arguments])
+            names.append(f"{cls.__name__}-seed{seed}-{digest}")
+        return names
+
+    def measure(self, job: tuple[Variant, int]) -> Run:
         variant, seed = job
         holdout = self.holdout(variant.split, seed)
         try:
@@ -161,13 +175,20 @@ class _Study:
             raise InputError(f"{variant.name}, seed {seed}: {error}") from error
 
 
-def _save_split(folder: Path, holdout: Holdout, seed: int) -> None:
-    if holdout.train:
-        make_folder(folder / "splits")
-        stem = f"{file_name(holdout.name)}-seed{seed}"
-        for part, each in ("train", holdout.train), ("test", holdout.test):
-            arrays = {f"scene_{place}": np.asarray(one) for place, one in enumerate(each)}
-            write_arrays(folder / "splits" / f"{stem}-{part}.npz", **arrays)
+def _check_folder(
+    root: Path, files: list[str], pictures: list[str], inputs: list[Path], overwrite: bool
+) -> None:
+    """Refuse to start if a file would be lost. Those in ``runs`` are ours by their digests."""
+    outputs = [Output(root / name, Kind.BENCHMARK) for name in files]
+    outputs += [Output(root / name, Kind.PICTURE) for name in pictures]
+    folders = {root / "runs", *(one.path.parent for one in outputs)}
+    found, summary = [one for one in outputs if one.path.exists()], root / "results.json"
+    if kind_of(summary) == Kind.BENCHMARK and mark(Kind.BENCHMARK) not in summary.read_text():
+        # Version 0.1.0 marked no file, so its summary stands for them all.
+        found = [Output(summary, Kind.BENCHMARK, tuple({one.path for one in found} - {summary}))]
+    check_outputs(found, inputs, overwrite)
+    for folder in folders:
+        make_folder(folder)
 
 
 def _check_seeds(seeds: int | Sequence[int]) -> list[int]:

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 from pyg_hsi.errors import InputError
@@ -16,7 +17,7 @@ from pyg_hsi.evaluation.experiments.settings import parameters, parse_setting, s
 
 @dataclass(frozen=True)
 class Recipe:
-    """An estimator class with the settings that were chosen for it."""
+    """An estimator class with the settings that were chosen for it, to build afresh each run."""
 
     name: str
     cls: type
@@ -25,7 +26,7 @@ class Recipe:
     """The keys that were written after the model's name."""
 
     @classmethod
-    def of(cls, model: Any, clusters: bool = False) -> "Recipe":
+    def of(cls, model: object, clusters: bool = False) -> "Recipe":
         """Understand ``model``.
 
         Args:
@@ -60,6 +61,12 @@ class Recipe:
     def clusters(self) -> bool:
         """Whether the model is a clusterer."""
         return self.takes("n_clusters")
+
+    @property
+    def has_user_code(self) -> bool:
+        """Whether the class or a setting may be code from outside this package."""
+        objects = [one for one in self.settings.values() if not isinstance(one, str | Real | None)]
+        return bool(objects) or not self.cls.__module__.startswith("pyg_hsi.")
 
     def takes(self, key: str) -> bool:
         return key in parameters(self.cls)
@@ -116,7 +123,7 @@ def import_class(target: str) -> Any:
         ) from error
 
 
-def _find(name: str, clusters: bool) -> Any:
+def _find(name: str, clusters: bool) -> object:
     if ":" in name:
         return import_class(name)
     wanted, other = (CLUSTERERS, CLASSIFIERS) if clusters else (CLASSIFIERS, CLUSTERERS)

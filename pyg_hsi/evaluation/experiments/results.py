@@ -1,20 +1,23 @@
 """A benchmark's runs, summed up as tables."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pyg_hsi.evaluation.experiments.fingerprint import versions
 from pyg_hsi.evaluation.experiments.runs import Run
 from pyg_hsi.evaluation.experiments.variants import Variant
-from pyg_hsi.evaluation.files import plain, write_json, write_text
+from pyg_hsi.evaluation.files import Json, make_folder, plain, to_json, write_text
 from pyg_hsi.evaluation.holdout import NEAR, NEAR_SHARE, describe_splits, near_share
 from pyg_hsi.evaluation.scores import ClassScores, ClusterScores
 from pyg_hsi.evaluation.tables import Table, escape_latex, escape_markdown
+from pyg_hsi.io.marks import Kind, mark
+from pyg_hsi.io.outputs import Output, check_outputs
+
+TABLE_FILES = "results.md", "results.csv", "results.tex", "results.json"
 
 # Key, heading, factor and decimals.
 _COSTS = (
@@ -29,37 +32,61 @@ _COSTS = (
 
 @dataclass(frozen=True)
 class Entry:
-    """One row of the results: a variant's runs, one for each seed."""
+    """One row of :class:`Results`.
+
+    Args:
+        variant: The model and split, and in a sweep the swept setting.
+        runs: One for each seed.
+
+    Example:
+        >>> from pyg_hsi import benchmark
+        >>> codes = np.repeat([[1], [2]], 9, axis=1)
+        >>> benchmark(np.eye(3)[codes], codes, ["svm"], "random:3", seeds=2)["svm"].values("oa")
+        [1.0, 1.0]
+    """
 
     variant: Variant
     runs: list[Run]
 
     def values(self, key: str) -> list[float]:
-        """Each run's overall score or cost, such as ``"oa"`` or ``"train_seconds"``."""
+        """Each run's score or cost by its ``key``, such as ``"oa"`` or ``"train_seconds"``."""
         found = ((run.record["scores"] | run.record["costs"]).get(key) for run in self.runs)
         return [value for value in found if value is not None]
 
     def class_values(self, code: int) -> list[float]:
-        """A class's accuracy in each run that tested it."""
+        """The accuracy of the class with that ``code``, in each run that tested it."""
         rows = (row for run in self.runs for row in run.record["scores"]["per_class"])
         return [row["producer_accuracy"] for row in rows if row["code"] == code and row["pixels"]]
 
     def mean(self, key: str) -> float:
-        """Of :meth:`values`."""
+        """The mean of :meth:`values` for ``key``."""
         return _summary(self.values(key))["mean"]
 
     def std(self, key: str) -> float:
-        """The sample standard deviation of :meth:`values`; NaN for one seed."""
+        """The sample standard deviation of :meth:`values` for ``key``; NaN for one seed."""
         return _summary(self.values(key))["std"]
 
     @property
-    def splits(self) -> list[dict[str, Any]]:
+    def splits(self) -> list[Json]:
+        """Each run's split, as in a report."""
         return [run.record["split"] for run in self.runs]
 
 
 @dataclass(frozen=True)
 class Results:
-    """What :func:`benchmark` measured. Print it, or take a model's :class:`Entry` by name."""
+    """What :func:`benchmark` measured. Print it, or take a model's :class:`Entry` by name.
+
+    Args:
+        scene: The scenes' names.
+        seeds: Those that each model ran with.
+        entries: One for each model, or for each value of a sweep.
+
+    Example:
+        >>> from pyg_hsi import benchmark
+        >>> codes = np.repeat([[1], [2]], 9, axis=1)
+        >>> benchmark(np.eye(3)[codes], codes, ["svm"], "random:3", seeds=2).csv()[:17]
+        'Model,Split,Seeds'
+    """
 
     scene: str
     seeds: list[int]
@@ -123,9 +150,11 @@ class Results:
     __repr__ = __str__
 
     def markdown(self) -> str:
+        """The captions and tables in Markdown."""
         return self._document(escape_markdown, Table.markdown)
 
     def latex(self) -> str:
+        """The captions and tables in LaTeX that needs no package."""
         return self._document(escape_latex, Table.latex)
 
     def _document(self, escape: Callable[[str], str], form: Callable[[Table], str]) -> str:
@@ -149,14 +178,14 @@ class Results:
             rows.append(facts + plain(np.round(numbers, 4)))
         return Table(header, rows).csv()
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         """Every summary and every run, with scores as fractions."""
         models = [self._describe(entry) for entry in self.entries]
         return plain(
             {"scene": self.scene, "seeds": self.seeds, "versions": versions(), "models": models}
         )
 
-    def _describe(self, entry: Entry) -> dict[str, Any]:
+    def _describe(self, entry: Entry) -> Json:
         return {
             "name": entry.variant.name,
             "split": entry.splits[0]["name"],
@@ -169,15 +198,23 @@ class Results:
             "runs": [run.record for run in entry.runs],
         }
 
-    def write(self, folder: Path) -> None:
-        """Write ``results.md``, ``.csv``, ``.tex`` and ``.json``."""
-        write_text(folder / "results.md", self.markdown())
-        write_text(folder / "results.csv", self.csv())
-        write_text(folder / "results.tex", self.latex())
-        write_json(folder / "results.json", self.to_dict())
+    def write(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write ``results.md``, ``.csv``, ``.tex`` and ``.json``.
+
+        Args:
+            folder: Made if need be.
+            overwrite: Replace files even if they are not an earlier benchmark's.
+        """
+        files = [make_folder(Path(folder)) / name for name in TABLE_FILES]
+        check_outputs([Output(file, Kind.BENCHMARK) for file in files], overwrite=overwrite)
+        note = mark(Kind.BENCHMARK)
+        write_text(files[0], f"{self.markdown()}\n<!-- {note} -->\n")
+        write_text(files[1], self.csv())
+        write_text(files[2], f"{self.latex()}% {note}\n")
+        write_text(files[3], to_json(self.to_dict() | {"note": note}))
 
 
-def _summary(values: Any) -> dict[str, float]:
+def _summary(values: Sequence[float] | np.ndarray) -> dict[str, float]:
     mean = float(np.mean(values)) if len(values) else math.nan
     return {"mean": mean, "std": float(np.std(values, ddof=1)) if len(values) > 1 else math.nan}
 

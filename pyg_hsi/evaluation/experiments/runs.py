@@ -10,19 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from pyg_hsi import plot
 from pyg_hsi.data.scene import Scene
-from pyg_hsi.evaluation.experiments.costs import (
-    Stopwatch,
-    count_flops,
-    count_parameters,
-    peak_memory,
-)
+from pyg_hsi.evaluation.experiments import costs
+from pyg_hsi.evaluation.experiments.fingerprint import file_digest, local_sources
 from pyg_hsi.evaluation.experiments.recipes import Recipe
-from pyg_hsi.evaluation.files import plain, write_arrays, write_json
+from pyg_hsi.evaluation.files import Json, plain, to_json, write_arrays, write_text
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.scores import Scores
 from pyg_hsi.evaluation.tally import evaluate
-from pyg_hsi.plot.features import sample_features
 from pyg_hsi.plot.preview import thin
 
 logger = logging.getLogger(__name__)
@@ -32,7 +28,7 @@ logger = logging.getLogger(__name__)
 class Run:
     """What a run measured, and the arrays from which its figures are drawn."""
 
-    record: dict[str, Any]
+    record: Json
     arrays: dict[str, np.ndarray]
 
     @classmethod
@@ -40,9 +36,9 @@ class Run:
         cls, recipe: Recipe, scenes: list[Scene], holdout: Holdout, seed: int, device: str | None
     ) -> "Run":
         """Fit a new model, map each scene that has test labels, and score the maps."""
-        model, watch = recipe.build(seed, device), Stopwatch()
+        model, watch = recipe.build(seed, device), costs.Stopwatch()
         tested = holdout.tested
-        with peak_memory() as memory:
+        with costs.peak_memory() as memory:
             with watch.stage("train_seconds"):
                 data: list[Any] = [scenes] if recipe.clusters else [scenes, holdout.train]
                 model.fit(*(part[0] if len(scenes) == 1 else part for part in data))
@@ -53,7 +49,7 @@ class Run:
             classes = holdout.train[0].classes
         labels = [holdout.test[place] for place in tested]
         scores = evaluate(maps, labels, clusters=recipe.clusters, classes=classes)
-        size = {"parameters": count_parameters(model), "flops": _if_possible(count_flops, model)}
+        weights, flops = costs.count_parameters(model), _if_possible(costs.count_flops, model)
         record = {
             "model": recipe.name,
             "seed": seed,
@@ -61,11 +57,15 @@ class Run:
             "choices": model.describe() if hasattr(model, "describe") else {},
             "split": holdout.facts,
             "scores": scores.to_dict(),
-            "costs": size | watch.seconds | memory,
+            "costs": {"parameters": weights, "flops": flops} | watch.seconds | memory,
         }
-        arrays = {"map": thin(maps[0])}
+        # Only now has the model imported all that it needs.
+        sources = local_sources() if recipe.has_user_code else {}
+        arrays = {"map": thin(maps[0]), "sources": np.array(list(sources.items()), str)}
         shown = scenes[tested[0]], labels[0]
-        if hasattr(model, "embed") and (features := _if_possible(sample_features, model, *shown)):
+        if hasattr(model, "embed") and (
+            features := _if_possible(plot.sample_features, model, *shown)
+        ):
             arrays |= {"features": features.values, "classes": features.classes}
         return cls(plain(record), arrays)
 
@@ -75,17 +75,19 @@ class Run:
 
     def save(self, stem: Path) -> None:
         """The record comes last, so that it stands only for a run that is whole."""
-        write_arrays(stem.with_suffix(".npz"), **self.arrays)
-        write_json(stem.with_suffix(".json"), self.record)
+        write_arrays(stem.with_suffix(".npz"), self.arrays)
+        write_text(stem.with_suffix(".json"), to_json(self.record))
 
     @classmethod
     def load(cls, stem: Path) -> "Run | None":
-        """The saved run, unless it is missing or damaged."""
+        """The saved run, unless it is missing or damaged, or a module of the user's has changed."""
         try:
             record = json.loads(stem.with_suffix(".json").read_bytes())
             with np.load(stem.with_suffix(".npz")) as file:
                 run = cls(record, dict(file))
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            if any(file_digest(path) != digest for path, digest in run.arrays["sources"]):
+                return None
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
         return run if isinstance(record, dict) and {"scores", "costs"} <= record.keys() else None
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.experiments.recipes import Recipe, unknown_setting
@@ -23,11 +22,11 @@ class Variant:
 
 
 def plan_variants(
-    models: Sequence[Any] | Mapping[str, Any],
+    models: Sequence[object] | Mapping[str, object],
     split: str | None,
     fixed_test: bool,
-    settings: Mapping[str, Any],
-    sweep: Mapping[str, Sequence[Any]],
+    settings: Mapping[str, object],
+    sweep: Mapping[str, Sequence[object]],
     n_clusters: int | None,
     classes: int,
 ) -> list[Variant]:
@@ -57,7 +56,7 @@ def plan_variants(
     return variants
 
 
-def _recipes(models: Sequence[Any] | Mapping[str, Any], clusters: bool) -> list[Recipe]:
+def _recipes(models: Sequence[object] | Mapping[str, object], clusters: bool) -> list[Recipe]:
     if isinstance(models, str) or not models:
         raise InputError(f"Give a list of one model or more; got {models!r}.")
     given = list(models.values() if isinstance(models, Mapping) else models)
@@ -77,7 +76,7 @@ def _recipes(models: Sequence[Any] | Mapping[str, Any], clusters: bool) -> list[
     return recipes
 
 
-def _configure(recipe: Recipe, settings: Mapping[str, Any], classes: int) -> Recipe:
+def _configure(recipe: Recipe, settings: Mapping[str, object], classes: int) -> Recipe:
     """What was written after a model's own name stands over what was set for all."""
     defaults = {"n_clusters": classes} if recipe.clusters else {}
     shared = {
@@ -90,7 +89,7 @@ def _varies(recipe: Recipe, key: str) -> bool:
     return key == "split" or recipe.takes(key)
 
 
-def _vary(recipe: Recipe, split: str | None, key: str, value: Any) -> Variant:
+def _vary(recipe: Recipe, split: str | None, key: str, value: object) -> Variant:
     if key == "split":
-        return Variant(recipe, value, key, value)
+        return Variant(recipe, str(value), key, str(value))
     return Variant(recipe.changed({key: value}), split, key, str(value))

@@ -41,7 +41,7 @@ def noisy(fields, monkeypatch):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr("pyg_hsi.evaluation.experiments.figures.write_figures", lambda *_: None)
+    monkeypatch.setattr("pyg_hsi.evaluation.experiments.figures.draw_figures", lambda *_: [])
 
 
 def test_every_form_holds_the_scores_of_separate_runs(noisy, tmp_path):
@@ -108,17 +108,64 @@ def test_no_change_reuses_a_stale_run(noisy, tmp_path, no_figures):
             assert len(FITS) == count, change
 
 
-def test_editing_a_module_that_a_model_uses_changes_its_fingerprint(tmp_path, monkeypatch):
-    (tmp_path / "own_model.py").write_text("from own_layer import WIDTH\nclass Model: pass\n")
-    (tmp_path / "own_layer.py").write_text("WIDTH = 1\n")
+OWN_MODEL = """
+from sklearn.dummy import DummyClassifier
+
+class Model(DummyClassifier):
+    def fit(self, X, y):
+        from own_layer import FITS
+        FITS.append(1)
+        return super().fit(X, y)
+"""
+
+
+def test_editing_a_module_that_a_model_imports_repeats_its_runs(
+    noisy, tmp_path, monkeypatch, no_figures
+):
+    (tmp_path / "own_model.py").write_text(OWN_MODEL)
+    (tmp_path / "own_layer.py").write_text("FITS = []")
     monkeypatch.syspath_prepend(tmp_path)
     model = importlib.import_module("own_model").Model
-    before = fingerprint(model)
-    assert fingerprint(model) == before
-    (tmp_path / "own_layer.py").write_text("WIDTH = 2\n")
-    assert fingerprint(model) != before
+
+    def fits():
+        benchmark(*noisy, [model], "random:5", seeds=1, folder=tmp_path)
+        return len(sys.modules["own_layer"].FITS)
+
+    assert (fits(), fits()) == (1, 1)
+    (tmp_path / "unused.py").write_text("WIDTH = 2")
+    assert fits() == 1
+    (tmp_path / "own_layer.py").write_text("FITS = []  # edited")
+    assert (fits(), fits()) == (2, 3)  # what ran is still the old module
     del sys.modules["own_model"], sys.modules["own_layer"]
     assert fingerprint(model) != fingerprint(model)
+
+
+def test_functions_differ_by_their_code_and_closure():
+    def scaled(factor):
+        return lambda x: factor * x
+
+    assert fingerprint(scaled(2)) == fingerprint(scaled(2)) != fingerprint(scaled(3))
+    assert len({fingerprint(one) for one in (lambda: 1, lambda: 2)}) == 2
+
+
+def test_a_folder_is_written_twice_but_nothing_else_in_it_is_replaced(noisy, tmp_path):
+    arguments = *noisy, [Majority], "random:5"
+    for _ in range(2):
+        benchmark(*arguments, seeds=1, folder=tmp_path)
+    written = [one for one in tmp_path.rglob("*.*") if one.parent.name != "runs"]
+    assert len(written) == 8
+    for file in written:
+        ours = file.read_bytes()
+        file.write_text("mine")
+        with pytest.raises(InputError, match=file.name):
+            benchmark(*arguments, seeds=2, folder=tmp_path)
+        assert (file.read_text(), len(FITS)) == ("mine", 1)
+        file.write_bytes(ours)
+    file.write_text("mine")
+    with pytest.raises(InputError, match="is an input"):
+        benchmark(*arguments, seeds=1, folder=tmp_path, overwrite=True, inputs=[file])
+    benchmark(*arguments, seeds=1, folder=tmp_path, overwrite=True)
+    assert file.read_bytes() != b"mine"
 
 
 def test_sweeps_vary_one_thing_at_a_time(noisy, tmp_path):
