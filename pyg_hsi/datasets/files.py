@@ -14,7 +14,11 @@ _TIMEOUT_S = 30
 
 
 def data_folder() -> Path:
-    """Where public scenes are kept: ``PYG_HSI_DATA`` if that is set, or else the user's cache."""
+    """Where public scenes are kept: ``PYG_HSI_DATA`` if that is set, or else the user's cache.
+
+    Example:
+        >>> fetched_by_hand = data_folder() / "KSC.mat"
+    """
     if chosen := os.environ.get("PYG_HSI_DATA"):
         return Path(chosen).expanduser()
     import pooch
@@ -22,18 +26,14 @@ def data_folder() -> Path:
     return Path(pooch.os_cache("pyg_hsi"))
 
 
-def search(folder: Path, file: DataFile) -> Path | None:
-    """The file in ``folder``, or up to three folders down, as providers' archives unpack."""
-    found = (path for depth in range(4) for path in sorted(folder.glob("*/" * depth + file.name)))
-    return next(found, None)
-
-
 def locate(dataset: Dataset, file: DataFile, folder: Path | None = None) -> Path:
     """The path of one of a scene's files, which is downloaded first if need be."""
     if file == BUNDLED:
         return Path(__file__).with_name(file.name)
     folder = folder or data_folder()
-    path = search(folder, file)
+    # Providers' archives unpack up to three folders down.
+    found = (path for depth in range(4) for path in sorted(folder.glob("*/" * depth + file.name)))
+    path = next(found, None)
     if path is None and not file.urls:
         raise InputError(
             f"{dataset.title} comes with its provider's conditions, so it is not downloaded. Ask "
@@ -71,5 +71,5 @@ def _download(file: DataFile, folder: Path) -> Path:
             failures.append(f"{url} ({reason})")
     raise InputError(
         f"Could not download {file.name}. Tried {'; '.join(failures)}. Get it with a browser and "
-        f"put it in {folder}, or set PYG_HSI_DATA to a folder that holds it."
+        f"save it as {folder / file.name}, or set PYG_HSI_DATA to a folder that holds it."
     )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -47,7 +46,8 @@ class PublicScene:
             raster = self.open(Wanted())  # its labels are on a finer grid than its cube
             scene = blank_scene(raster.cube.shape, georeference=raster.georeference)
         # Each file is read alone, since classes go by their order and not by its spelling of them.
-        codes = np.maximum.reduce([np.asarray(read_label_files([p], [scene])[0]) for p in paths])
+        each = [read_label_files([path], [scene])[0] for path in paths]
+        codes = np.maximum.reduce([np.asarray(one) * one.labelled for one in each])
         labels = Labels.from_codes(codes, zero_is_class=zero_is_class, names=names)
         if unknown := set(labels.classes.codes) - set(names):
             raise InputError(
@@ -78,7 +78,7 @@ def find_public(source: str | Path) -> PublicScene | None:
 
 
 def read_label_sources(
-    sources: Sequence[Any],
+    sources: Sequence[str | Path],
     scenes: Sequence[Scene | None],
     field: str | None,
     key: str | None,

@@ -146,3 +146,15 @@ def test_houston_2018_has_finer_labels_and_two_bands_that_are_no_spectra(folder)
     assert labels.classes.names == ("Water", "Stadium seats")
     assert np.array_equal(labels, expected)
     assert np.array_equal(read_labels("houston_2018"), expected)
+
+
+def test_every_download_has_a_mirror(monkeypatch):
+    monkeypatch.undo()  # this only counts the addresses
+    files = [file for one in DATASETS.values() for file in (one.cube, *one.labels) if file.sha256]
+    assert len(files) == 13
+    assert all(len(set(file.urls)) > 1 for file in files)
+
+
+def test_pavia_centres_names_follow_its_label_map():
+    names = DATASETS["pavia_centre"].class_names
+    assert [names[code] for code in (3, 6, 8, 9)] == ["Meadows", "Asphalt", "Tiles", "Shadows"]
