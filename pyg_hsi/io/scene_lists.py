@@ -1,20 +1,25 @@
 """Several scenes: the files of a folder, or the rows of a CSV list. No cube is opened here."""
 
 import csv
-import io
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.formats.envi import DATA_ENDINGS
 from pyg_hsi.io.formats.registry import PICTURE_ENDINGS, RASTER_ENDINGS, ROI_ENDINGS, VECTOR_ENDINGS
+from pyg_hsi.io.marks import Kind, kind_of
 from pyg_hsi.io.raster import reading
-from pyg_hsi.io.text import read_text
+from pyg_hsi.io.text import check_size, read_text
 
 MAX_LIST_BYTES = 2**24
+MAX_LIST_ROWS = 250_000
 
+# A line with more than spaces, separators and empty quotes. Spreadsheets save millions without.
+_FILLED_LINE = re.compile(r'^(?:[^\S\n]|[,;|]|"")*+.+', re.MULTILINE)
 _COLUMNS = {
     "scene": r"(scene|cube|image)s?([ _]?(path|file))?|path|file",
     "labels": r"(labels?|gt|ground[ _]?truth)([ _]?(path|file))?",
@@ -25,7 +30,18 @@ _PARTNER_ENDINGS = {"labels": r"[-_. ](gt|labels?|classes|truth|masks?)$", "mask
 
 
 class SceneEntry(NamedTuple):
-    """Where one scene's files are. A public scene has its name in place of a path."""
+    """Where one scene's files are. A public scene has its name in place of a path.
+
+    Args:
+        name: What the scene's outputs are named after.
+        scene: The cube.
+        labels: Its labels, if any.
+        mask: A raster that is 0 at the pixels to leave out, if any.
+
+    Example:
+        >>> SceneEntry("north", Path("north.hdr"), Path("fields.gpkg")).labels.name
+        'fields.gpkg'
+    """
 
     name: str
     scene: Path | str
@@ -40,9 +56,16 @@ def scene_name(path: Path) -> str:
     return stem.stem if is_double else path.stem
 
 
-def list_folder(folder: Path) -> list[SceneEntry]:
-    """The folder's scenes. Pictures count only where there is nothing else."""
-    paths = _files(folder, RASTER_ENDINGS) or _files(folder, PICTURE_ENDINGS)
+def list_folder(folder: Path, maps: bool = False) -> list[SceneEntry]:
+    """The folder's scenes or, with ``maps``, its maps. Pictures count only for want of others."""
+    files = _files(folder, (*RASTER_ENDINGS, *PICTURE_ENDINGS))
+    predicted = [path for path, kind in files.items() if kind is Kind.PREDICTION]
+    found = (
+        predicted
+        if maps and predicted
+        else [path for path, kind in files.items() if maps or kind is None] or list(files)
+    )
+    paths = [path for path in found if path.suffix.lower() not in PICTURE_ENDINGS] or found
     if not paths:
         raise InputError(
             f"The folder {folder} holds no file that ends in {', '.join(RASTER_ENDINGS)}."
@@ -57,7 +80,9 @@ def list_folder(folder: Path) -> list[SceneEntry]:
 def match_folder(entries: list[SceneEntry], folder: Path, role: str) -> list[Path]:
     """For each scene, the folder's file of the same name, which may end in ``_gt`` or the like."""
     exact, loose = defaultdict(list), defaultdict(list)
-    for path in _files(folder, (*RASTER_ENDINGS, *PICTURE_ENDINGS, *VECTOR_ENDINGS, *ROI_ENDINGS)):
+    files = _files(folder, (*RASTER_ENDINGS, *PICTURE_ENDINGS, *VECTOR_ENDINGS, *ROI_ENDINGS))
+    # Maps that a command wrote beside other files are its results, and no labels.
+    for path in [path for path, kind in files.items() if kind is not Kind.PREDICTION] or files:
         exact[name := scene_name(path).casefold()].append(path)
         if re.search(_PARTNER_ENDINGS[role], name):
             loose[_owner(name)].append(path)
@@ -65,9 +90,11 @@ def match_folder(entries: list[SceneEntry], folder: Path, role: str) -> list[Pat
     for entry in entries:
         name, own = entry.name.casefold(), Path(entry.scene).resolve()
         found = [path for path in exact[name] if path.resolve() != own]
-        found = found or loose[name]
-        if len(found) > 1:  # a_labels.png says more than a_mask.png, which could be either
+        if all(files[path] is Kind.MAP for path in found):  # a.tif may be the map of a_gt.png
+            found += loose[name]
+        if role == "labels":  # a_labels.png says more than a_mask.png, which could be either
             found = [path for path in found if "mask" not in path.stem[len(name) :]] or found
+        found = [path for path in found if files[path] is not Kind.MAP] or found
         if len(found) != 1:
             held = f"both {found[0].name} and {found[1].name}" if found else "no file"
             raise InputError(
@@ -81,11 +108,8 @@ def match_folder(entries: list[SceneEntry], folder: Path, role: str) -> list[Pat
 def read_list(path: Path) -> list[SceneEntry]:
     """The rows of a CSV list, whose paths start from the list's own folder."""
     with reading(path, "a CSV list"):
-        if path.stat().st_size > MAX_LIST_BYTES:
-            raise InputError(
-                f"{path} is over the limit of {MAX_LIST_BYTES:,} bytes for a list of scenes."
-            )
-        rows = _rows(path, read_text(path))
+        check_size(path, MAX_LIST_BYTES, "a list of scenes")
+        rows = list(_rows(path, read_text(path)))
     entries = []
     for line, row in rows:
         if "scene" not in row:
@@ -106,34 +130,51 @@ def read_list(path: Path) -> list[SceneEntry]:
     return _distinct(path, _named(entries))
 
 
-def _rows(path: Path, text: str) -> list[tuple[int, dict[str, str]]]:
+def _rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """The filled cells of known columns by line number, under the first heading that fits."""
+    lines = dict(islice(_filled_lines(text), MAX_LIST_ROWS + 1))
+    if len(lines) > MAX_LIST_ROWS:
+        raise InputError(f"{path} is over the limit of {MAX_LIST_ROWS:,} rows. Split it.")
     tables = []
     for separator in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-        )
-        lines = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        lines = [(n, row) for n, row in lines if any(row) and not row[0].startswith("#")]
-        for at, (_, row) in enumerate(lines[:20]):
-            if "scene" in (keys := [_column(cell) for cell in row]):
-                tables.append((keys, lines[at + 1 :]))
+        rows = _cells(lines, separator)
+        for _, row in islice(rows, 20):
+            if "scene" in (keys := [_column(cell) if cell else None for cell in row]):
+                tables.append((keys, rows))
                 break
     if not tables:
         raise InputError(
             f"{path} has no column headed 'scene'. A list starts with a row "
             "such as: scene,labels,mask"
         )
-    keys, lines = max(tables, key=lambda table: (sum(map(bool, table[0])), len(table[0])))
+    keys, rows = max(tables, key=lambda table: (sum(map(bool, table[0])), len(table[0])))
     if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
         raise InputError(f"{path} has two columns for the {repeated[0]}. Remove or rename one.")
-    for line, row in lines:
+    for line, row in rows:
         if any(row[len(keys) :]):
             raise InputError(
                 f"Line {line} of {path} has more cells than the heading. Put quotes around a "
                 "path that holds the separator."
             )
-    return [(n, {key: cell for key, cell in zip(keys, row) if key and cell}) for n, row in lines]
+        yield line, {key: cell for key, cell in zip(keys, row) if key and cell}
+
+
+def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that hold something, each with its number."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    number, start = 1, 0
+    for match in _FILLED_LINE.finditer(text):
+        number += text.count("\n", start, start := match.start())
+        yield number, match[0] + "\n"
+
+
+def _cells(lines: dict[int, str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The line number and the cells of each row that is no comment."""
+    numbers = list(lines)
+    reader = csv.reader(lines.values(), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        if any(cells := [cell.strip() for cell in row]) and not cells[0].startswith("#"):
+            yield numbers[reader.line_num - 1], cells
 
 
 def _owner(name: str) -> str:
@@ -154,18 +195,22 @@ def _named(entries: list[SceneEntry]) -> list[SceneEntry]:
     ]
 
 
-def _files(folder: Path, endings: tuple[str, ...]) -> list[Path]:
-    """The visible files with these endings, an ENVI pair standing as its header."""
+def _files(folder: Path, endings: tuple[str, ...]) -> dict[Path, Kind | None]:
+    """The visible files that could be inputs, each with its kind if it is an output of ours.
+
+    An ENVI pair stands as its header.
+    """
     with reading(folder, "a folder"):
         paths = [p for p in sorted(folder.iterdir()) if p.suffix.lower() in endings and p.is_file()]
     headers = {path.stem for path in paths if path.suffix.lower() == ".hdr"}
-    return [
-        path
+    return {
+        path: kind
         for path in paths
         if not path.name.startswith(".")
         and path.name not in headers
         and not (path.stem in headers and path.suffix.lower() in DATA_ENDINGS)
-    ]
+        and (kind := kind_of(path)) in (None, Kind.PREDICTION, Kind.MAP, Kind.LABELS)
+    }
 
 
 def _distinct(source: Path, entries: list[SceneEntry]) -> list[SceneEntry]:

@@ -2,11 +2,26 @@
 
 from pathlib import Path
 
+from pyg_hsi.errors import InputError
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+
 
 def read_text(path: Path, limit: int = -1) -> str:
     """Up to ``limit`` bytes as text: by their byte-order mark, or as UTF-8 or Windows-1252."""
-    from bs4 import UnicodeDammit
+    from charset_normalizer import from_bytes
 
     with path.open("rb") as file:
-        encodings = ["utf-8", "windows-1252", "latin-1"]
-        return UnicodeDammit(file.read(limit), user_encodings=encodings).unicode_markup or ""
+        data = file.read(limit)
+    # Scoring one byte leaves the choice to what decodes without error. Scoring the whole of a
+    # short file would take a UTF-8 "20°C" for Windows-1252.
+    matches = from_bytes(
+        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    return str(matches.best())
+
+
+def check_size(path: Path, limit: int, kind: str) -> None:
+    """Refuse a file of over ``limit`` bytes, before it is read whole."""
+    if path.stat().st_size > limit:
+        raise InputError(f"{path} is over the limit of {limit:,} bytes for {kind}. Split it.")

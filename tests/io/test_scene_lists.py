@@ -1,4 +1,5 @@
 import csv
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,8 @@ from hypothesis import strategies as st
 
 from pyg_hsi import InputError
 from pyg_hsi.api import list_scenes
+from pyg_hsi.io import scene_lists
+from pyg_hsi.io.marks import Kind, mark
 
 CLEAN = "scene,labels,mask\ncubes/a.hdr,gt/a.png,\ncubes/é b.tif,gt/b.png,m.png\n"
 
@@ -110,3 +113,44 @@ def test_labels_may_lie_beside_their_scenes(tmp_path):
 def test_bad_folders_are_refused(tmp_path, scenes, labels, message):
     with pytest.raises(InputError, match=message):
         list_scenes(touch(tmp_path / "cubes", scenes), touch(tmp_path / "labels", labels))
+
+
+@pytest.mark.parametrize("blank", ["\n", ",,\r\n", '"";""\n'])
+def test_blank_rows_take_no_memory_and_keep_the_line_numbers(tmp_path, blank):
+    (path := tmp_path / "list.csv").write_text(
+        f"scene,labels\n{blank * 300_000},a.png\n", newline=""
+    )
+    tracemalloc.start()
+    with pytest.raises(InputError, match="Line 300002 "):
+        list_scenes(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**23 + 4 * path.stat().st_size
+
+
+def test_too_many_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(scene_lists, "MAX_LIST_ROWS", 2)
+    (tmp_path / "list.csv").write_text(CLEAN)
+    with pytest.raises(InputError, match="limit of 2 rows"):
+        list_scenes(tmp_path / "list.csv")
+
+
+def outputs(folder, **kinds):
+    for ending, kind in kinds.items():
+        (folder / f"a.{ending}").write_text(mark(kind))
+
+
+@pytest.mark.parametrize("kind", [Kind.PREDICTION, Kind.MAP, Kind.CONFIDENCE])
+@pytest.mark.parametrize("name", ["a.png", "a_gt.png"])
+def test_our_outputs_are_neither_scenes_nor_labels(tmp_path, kind, name):
+    cubes, labels = touch(tmp_path / "cubes", "a.npy"), touch(tmp_path / "labels", name)
+    for folder in (cubes, labels):
+        outputs(touch(folder, "a.img"), hdr=kind, tif=kind, json=Kind.REPORT)
+    assert list_scenes(cubes, labels) == [("a", cubes / "a.npy", labels / name, None)]
+
+
+def test_maps_are_found_among_cubes_when_asked_for(tmp_path):
+    outputs(touch(tmp_path, "a.npy"), png=Kind.PREDICTION)
+    assert [one.scene.name for one in scene_lists.list_folder(tmp_path, maps=True)] == ["a.png"]
+    with pytest.raises(InputError, match="no file for the labels of a"):
+        list_scenes(tmp_path, tmp_path)
