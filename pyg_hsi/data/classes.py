@@ -1,8 +1,10 @@
-"""The codes, names and colours of a set of classes."""
+"""The codes, names and colours of a set of classes, and how two such tables are matched."""
 
 import colorsys
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
@@ -21,10 +23,13 @@ _PALETTE = (
 
 @dataclass(frozen=True)
 class ClassTable:
-    """Each class's code in a map, name and colour, in order of code.
+    """The legend of a map or of labels: each class's code, name and colour, in order of code.
 
-    ``numbered_here`` says that the source gave only names or colours, so that the codes mean
-    nothing outside this table and its classes are matched to others by name.
+    Args:
+        codes: The values that stand for the classes in a map.
+        names: A class without a name has its code as text.
+        colours: Red, green and blue, from 0 to 255.
+        numbered_here: The codes are not the source's own, and mean nothing outside this table.
 
     Example:
         >>> ClassTable.from_codes([10, 1], names={10: "Corn"}).names
@@ -47,7 +52,14 @@ class ClassTable:
         colours: Mapping[int, Colour] | None = None,
         numbered_here: bool = False,
     ) -> "ClassTable":
-        """Build a table. Classes with no name go by their code, and get distinct colours."""
+        """Build the table of some codes.
+
+        Args:
+            codes: In any order, and with repeats.
+            names: By code. A class that has none goes by its code.
+            colours: By code. A class that has none gets one from a palette.
+            numbered_here: As for the constructor.
+        """
         ordered = sorted({int(code) for code in codes})
         if len(ordered) > MAX_CLASSES:
             raise InputError(
@@ -74,36 +86,103 @@ class ClassTable:
         return np.dtype(np.uint8 if largest < 2**8 else np.uint16 if largest < 2**16 else np.int32)
 
     def to_codes(self, index: np.ndarray) -> np.ndarray:
-        """Turn positions in this table into codes, and -1 into nodata."""
+        """Turn ``index``, an array of positions in this table, into codes, and -1 into nodata."""
         return np.array([*self.codes, self.nodata], self.dtype)[index]
 
     def find(self, other: "ClassTable") -> list[int]:
-        """The position here of each of ``other``'s classes, or -1."""
-        by_name = (self.numbered_here or other.numbered_here) and self._named and other._named
-        ours, theirs = (self.names, other.names) if by_name else (self.codes, other.codes)
-        place = {key: position for position, key in enumerate(ours)}
-        return [place.get(key, -1) for key in theirs]
+        """Match another table's classes to these: by name, or by code where one has no name.
 
-    @property
-    def _named(self) -> bool:
-        return self.names != tuple(map(str, self.codes))
+        Args:
+            other: The table to look up. Letter case and spacing in its names do not count.
+
+        Returns:
+            The position here of each of ``other``'s classes, or -1.
+
+        Raises:
+            InputError: It cannot be told whether a code means the same class in both.
+        """
+        _check_codes([self, other])
+        ours, theirs = _given_names(self), _given_names(other)
+        by_code = {code: place for place, code in enumerate(self.codes)}
+        by_name = {name: by_code[code] for code, name in reversed(ours.items())}
+        places = []
+        for code in other.codes:
+            name = theirs.get(code)
+            if name is None or ours.get(code) == name:
+                places.append(by_code.get(code, -1))
+            else:
+                places.append(by_name.get(name, -1 if code in ours else by_code.get(code, -1)))
+        return places
 
 
 def merge_classes(tables: Sequence[ClassTable]) -> ClassTable:
     """One table with every class of ``tables``. Earlier tables keep their codes."""
-    merged = tables[0]
-    for table in tables[1:]:
+    merged, *others = tables = list(dict.fromkeys(tables))
+    _check_codes(tables)
+    numbered_here = _is_renumbered(tables) or any(table.numbered_here for table in tables)
+    used = {code for table in tables for code in table.codes}
+    unused = (code for code in count(1) if code not in used)
+    for table in others:
+        merged = replace(merged, numbered_here=numbered_here)
         names, colours = dict(zip(merged.codes, merged.names)), _chosen_colours(merged)
         their_colours = _chosen_colours(table)
         for place, code, name in zip(merged.find(table), table.codes, table.names):
-            if place < 0:
-                new = max(names) + 1 if code in names else code
+            if place < 0 or merged.names[place] == str(merged.codes[place]) == str(code):
+                new = next(unused) if place < 0 and code in names else code
                 names[new] = name
                 if code in their_colours:
                     colours[new] = their_colours[code]
-        numbered_here = merged.numbered_here or table.numbered_here
         merged = ClassTable.from_codes(names, names, colours, numbered_here)
     return merged
+
+
+def name_key(name: str) -> str:
+    """What is compared of a class name: neither its letter case nor its spacing."""
+    return " ".join(name.casefold().split())
+
+
+def _given_names(table: ClassTable) -> dict[int, str]:
+    """The :func:`name_key` of each class that has a name, by code."""
+    names = {code: name_key(name) for code, name in zip(table.codes, table.names)}
+    given = {code: name for code, name in names.items() if name != str(code)}
+    # Among texts that were numbered here, "1" is a name even if it was given the code 1.
+    return names if given and table.numbered_here else given
+
+
+def _is_renumbered(tables: Sequence[ClassTable]) -> bool:
+    """Whether some name has different codes in two of the tables."""
+    seen: dict[str, int] = {}
+    for table in tables:
+        names = _given_names(table)
+        if any(names.get(seen[name]) != name for name in seen.keys() & names.values()):
+            return True
+        seen |= {name: code for code, name in names.items()}
+    return False
+
+
+def _check_codes(tables: Sequence[ClassTable]) -> None:
+    """Refuse a code that may or may not stand for one class.
+
+    Two names for a code are two classes if the tables are known to be numbered apart; otherwise
+    they may be two spellings. A code without a name says nothing if they are numbered apart.
+    """
+    names: dict[int, dict[str, str]] = defaultdict(dict)
+    unnamed: set[int] = set()
+    for table in tables:
+        unnamed |= set(table.codes) - set(_given_names(table))
+        for code, name in zip(table.codes, table.names):
+            names[code].setdefault(name_key(name), name)
+    is_renumbered = _is_renumbered(tables)
+    is_apart = is_renumbered or any(table.numbered_here for table in tables)
+    for code, found in names.items():
+        is_clear = (len(found) == 2 and not is_renumbered) if code in unnamed else is_apart
+        if len(found) > 1 and not is_clear:
+            shown = ["unnamed" if name == str(code) else repr(name) for name in found.values()]
+            raise InputError(
+                f"Code {code} is {shown[0]} in one set of classes but {shown[1]} in another, which "
+                "may or may not be the same class. Give each class one name in all labels and "
+                "maps, and different classes different codes."
+            )
 
 
 def _chosen_colours(table: ClassTable) -> dict[int, Colour]:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from pyg_hsi.data.classes import MAX_CODE, ClassTable, Colour, merge_classes
-from pyg_hsi.data.runs import Runs
 from pyg_hsi.errors import InputError
 
 
@@ -18,6 +17,11 @@ class Labels:
 
     ``np.asarray(labels)`` gives the codes, with ``classes.nodata`` where there is no label.
 
+    Args:
+        index: int16 ``[height, width]``: positions in ``classes``, and -1 where unlabelled.
+        classes: The class table, which may have classes that no pixel has.
+        polygons: For labels drawn as polygons, the number of each labelled pixel's polygon.
+
     Example:
         >>> labels = Labels.from_codes([[0, 10], [10, 300]])
         >>> labels.index.tolist(), labels.classes.codes, labels.counts().tolist()
@@ -25,10 +29,8 @@ class Labels:
     """
 
     index: np.ndarray
-    """int16 ``[height, width]``: positions in ``classes``, and -1 where unlabelled."""
     classes: ClassTable
     polygons: np.ndarray | None = None
-    """For labels drawn as polygons, the number of each labelled pixel's polygon."""
 
     @classmethod
     def from_codes(
@@ -40,7 +42,15 @@ class Labels:
         names: Mapping[int, str] | None = None,
         colours: Mapping[int, Colour] | None = None,
     ) -> "Labels":
-        """Read class codes. Negative values, NaN, ``nodata`` and normally 0 are unlabelled."""
+        """Make labels of an array of class codes.
+
+        Args:
+            codes: ``[height, width]`` whole numbers. Negative, NaN and masked ones are unlabelled.
+            zero_is_class: Take 0 for a class, and not for "unlabelled".
+            nodata: One more value that means "unlabelled".
+            names: Class names by code.
+            colours: Class colours by code.
+        """
         values = np.asarray(codes)
         if values.ndim != 2 or values.dtype.kind not in "biuf":
             raise InputError(
@@ -49,14 +59,11 @@ class Labels:
             )
         if np.ma.is_masked(codes):
             values = np.where(np.ma.getmask(codes), np.int8(-1), values)
-        if values.dtype.kind == "f":
-            values = np.fmax(values, -1)  # each NaN would be a run of its own
-        runs = Runs(values)
-        values = runs.of(values)
         labelled = values >= 0 if zero_is_class else values > 0
         if nodata is not None:
             labelled &= values != nodata
-        found = np.unique(values[labelled])
+        given = values[labelled]
+        found = np.unique(given)
         odd = found[(found > MAX_CODE) | (found != np.floor(found.astype(float)))]
         if len(odd):
             raise InputError(
@@ -65,18 +72,18 @@ class Labels:
             )
         classes = ClassTable.from_codes(found, names, colours)
         index = np.full(values.shape, -1, np.int16)
-        index[labelled] = np.searchsorted(found, values[labelled])
-        return cls(runs.paint(index), classes)
+        index[labelled] = np.searchsorted(found, given)
+        return cls(index, classes)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        runs = Runs(self.index)
-        return np.asarray(runs.paint(self.classes.to_codes(runs.of(self.index))), dtype)
+        return np.asarray(self.classes.to_codes(self.index), dtype)
 
     def __repr__(self) -> str:
         return f"Labels({self.counts().sum():,} pixels of {len(self.classes)} classes)"
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The height and width."""
         return self.index.shape
 
     @property
@@ -86,16 +93,18 @@ class Labels:
 
     def counts(self) -> np.ndarray:
         """Pixels per class, in the table's order."""
-        runs = Runs(self.index)
-        counts = np.bincount(runs.of(self.index) + 1, runs.lengths, len(self.classes) + 1)
-        return counts[1:].astype(int)
+        return np.bincount(self.index[self.labelled], minlength=len(self.classes))
 
     def where(self, keep: np.ndarray) -> "Labels":
-        """Only the labels where ``keep`` is true, with the whole class table."""
+        """Only the labels where ``keep``, ``[height, width]``, is true, with every class kept."""
         return replace(self, index=np.where(keep, self.index, np.int16(-1)))
 
     def with_classes(self, classes: ClassTable) -> "Labels":
-        """The same labels in terms of another table. Classes that it lacks become unlabelled."""
+        """The same labels in terms of another table.
+
+        Args:
+            classes: Matched by :meth:`ClassTable.find`. Classes that it lacks become unlabelled.
+        """
         if classes == self.classes:
             return self
         places = np.array([*classes.find(self.classes), -1], np.int16)

@@ -1,25 +1,20 @@
 """Put a raster of labels or a mask on a scene's grid, never blending its values."""
 
 import logging
-from itertools import product
 
 import numpy as np
 
 from pyg_hsi.data.scene import Georeference, Scene
-from pyg_hsi.data.windows import Window, cut
+from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.crs import convert, matrix, same_crs
-from pyg_hsi.io.cubes import gather
 from pyg_hsi.io.raster import Raster, check_pixels, describe_shape
 
 logger = logging.getLogger(__name__)
 
-_TILE = 512
-_BOX_SIDE = 4096
-# On a grid twice as fine, centres fall on corners, where rounding error must not decide.
-_NUDGE = 1e-6
-# A change of CRS is computed at every so many pixels, and is as good as linear between them.
-_KNOT_SPACING = 16
+_TILE = 1024
+_PLAIN = {"photometric": "minisblack", "interleave": "band"}  # or a fourth band would be alpha
+_MARGIN = 16  # pixels, since a tile's edges curve in another CRS
 
 
 def align(raster: Raster, scene: Scene | None) -> tuple[np.ndarray, np.ndarray]:
@@ -30,52 +25,58 @@ def align(raster: Raster, scene: Scene | None) -> tuple[np.ndarray, np.ndarray]:
         return values, np.ones(values.shape[:2], bool) if raster.mask is None else raster.mask
     if raster.georeference is None or scene.georeference is None:
         raise _mismatch(raster, scene)
-    values = np.zeros((*scene.shape[:2], raster.cube.shape[2]), raster.cube.dtype)
-    covered = np.zeros(scene.shape[:2], bool)
-    ours, theirs = scene.georeference, raster.georeference
-    steps = np.linalg.solve(matrix(theirs), matrix(ours))
-    if same_crs(ours.crs, theirs.crs) and steps[0, 1] == steps[1, 0] == 0:
-        _take_lines(raster, steps, values, covered)
-    else:
-        _take_pixels(raster, ours, theirs, values, covered)
+    warped = np.zeros((*scene.shape[:2], raster.cube.shape[2] + 1), raster.cube.dtype)
+    for tile in Window.whole(scene.shape).tiles(_TILE, _TILE):
+        warped[tile] = _warp(raster, raster.georeference, scene.georeference, tile)
     logger.info("Aligned %s to %s by georeference.", raster.path, scene.name)
-    return values, covered
+    return warped[..., :-1], warped[..., -1] != 0
 
 
-def _take_lines(raster: Raster, steps: np.ndarray, values: np.ndarray, covered: np.ndarray) -> None:
-    """Fill a grid that is parallel to the raster's, so that whole rows and columns correspond."""
-    pieces = []
-    for axis, (step, origin) in enumerate([steps[1, 1:], steps[0, ::2]]):
-        lines = np.floor((np.arange(covered.shape[axis]) + 0.5) * step + origin + _NUDGE)
-        inside = np.flatnonzero((lines >= 0) & (lines < raster.cube.shape[axis]))
-        if not len(inside):
-            return
-        parts = cut(slice(inside[0], inside[-1] + 1), max(1, int(_BOX_SIDE / max(abs(step), 1))))
-        pieces.append([(part, lines[part].astype(int)) for part in parts])
-    for (down, rows), (across, columns) in product(*pieces):
-        top, left = rows.min(), columns.min()
-        box = raster.cube[top : rows.max() + 1, left : columns.max() + 1]
-        values[down, across] = box[rows - top].take(columns - left, axis=1)
-        covered[down, across] = True if raster.mask is None else raster.mask[np.ix_(rows, columns)]
+def _warp(raster: Raster, source: Georeference, target: Georeference, tile: Window) -> np.ndarray:
+    """The raster's bands under the centres of a tile's pixels, then one that is 0 off its data."""
+    from rasterio import Affine, MemoryFile, dtypes
+    from rasterio.vrt import WarpedVRT
+
+    window = _window_under(tile, target, source, raster.cube.shape)
+    if 0 in window.shape:
+        return np.zeros(1)
+    check_pixels(raster.path, window.shape)
+    has_data = np.ones(window.shape, bool) if raster.mask is None else raster.mask[window]
+    bands = np.stack([*np.moveaxis(raster.cube[window], 2, 0), has_data])
+    bands = bands if dtypes.check_dtype(bands.dtype) else bands.astype(np.float32)
+    # GDAL wants a CRS even where there is nothing to convert.
+    crs = ["EPSG:3857"] * 2 if same_crs(source.crs, target.crs) else [source.crs, target.crs]
+    # On a grid twice as fine, centres fall on corners, where rounding error must not decide.
+    theirs = Affine(*_moved(source, window.top - 1e-6, window.left - 1e-6))
+    ours = Affine(*_moved(target, tile.top, tile.left))
+    grid = {"crs": crs[1], "transform": ours, "height": tile.shape[0], "width": tile.shape[1]}
+    with MemoryFile() as memory:
+        with memory.open(
+            "GTiff", *bands.shape[::-1], crs[0], theirs, bands.dtype, **_PLAIN
+        ) as file:
+            file.write(bands)
+        # The default tolerance, an eighth of a pixel, would move the edges of classes.
+        with memory.open() as file, WarpedVRT(file, tolerance=1e-4, **grid) as warped:
+            return np.moveaxis(warped.read(), 0, 2)
 
 
-def _take_pixels(
-    raster: Raster,
-    ours: Georeference,
-    theirs: Georeference,
-    values: np.ndarray,
-    covered: np.ndarray,
-) -> None:
-    """Fill a grid that is turned or in another CRS, pixel by pixel."""
-    height, width = raster.cube.shape[:2]
-    for tile in Window.whole(covered.shape).tiles(_TILE, _TILE):
-        rows, columns = _source_places(tile, ours, theirs)
-        inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-        if inside.any():
-            at = rows[inside].astype(int), columns[inside].astype(int)
-            for band, found in enumerate(gather(raster.cube, *at).T):
-                values[tile][..., band][inside] = found
-            covered[tile][inside] = True if raster.mask is None else raster.mask[at]
+def _window_under(
+    tile: Window, target: Georeference, source: Georeference, shape: tuple[int, ...]
+) -> Window:
+    """The part of the source's grid that a tile needs: labels may cover a whole country."""
+    rows, columns = np.meshgrid(*(np.linspace(side.start, side.stop, 17) for side in tile))
+    points = matrix(target)[:2] @ [columns.ravel(), rows.ravel(), np.ones(rows.size)]
+    points = convert(points, target.crs, source.crs)
+    x, y = points[:, np.isfinite(points).all(0)]
+    places = np.linalg.solve(matrix(source), [x, y, np.ones_like(x)])[[1, 0]]
+    starts = np.clip(places.min(1, initial=np.inf) - _MARGIN, 0, shape[:2]).astype(int)
+    stops = np.clip(places.max(1, initial=-np.inf) + _MARGIN, starts, shape[:2]).astype(int)
+    return Window(*map(slice, starts.tolist(), stops.tolist()))
+
+
+def _moved(georeference: Georeference, top: float, left: float) -> list[float]:
+    """The transform of the grid that starts at this row and column."""
+    return (matrix(georeference)[:2] @ [[1, 0, left], [0, 1, top], [0, 0, 1]]).ravel().tolist()
 
 
 def _same_grid(raster: Raster, scene: Scene) -> bool:
@@ -87,24 +88,6 @@ def _same_grid(raster: Raster, scene: Scene) -> bool:
     corners = np.array([[0, scene.width, 0], [0, 0, scene.height], [1, 1, 1]])
     moved = np.linalg.solve(matrix(theirs), matrix(ours) @ corners)
     return np.allclose(moved, corners, 0, 0.01) and same_crs(ours.crs, theirs.crs)
-
-
-def _source_places(tile: Window, ours: Georeference, theirs: Georeference) -> np.ndarray:
-    """``[2, rows, columns]``: where our pixels' centres lie among their rows and columns."""
-    centres = [np.arange(side.start, side.stop) + 0.5 for side in tile]
-    knots = [np.union1d(side[::_KNOT_SPACING], side[-1]) for side in centres]
-    rows, columns = np.meshgrid(*knots, indexing="ij")
-    ones = np.ones(rows.size)
-    points = (matrix(ours) @ [columns.ravel(), rows.ravel(), ones])[:2]
-    points = np.nan_to_num(
-        convert(points, ours.crs, theirs.crs), nan=1e30, posinf=1e30, neginf=1e30
-    )
-    places = np.linalg.solve(matrix(theirs), [*points, ones])[[1, 0]].reshape(2, *rows.shape)
-    down, across = (
-        np.array([np.interp(side, at, hat) for hat in np.eye(len(at))])
-        for side, at in zip(centres, knots)
-    )
-    return down.T @ (places + _NUDGE) @ across
 
 
 def _mismatch(raster: Raster, scene: Scene) -> InputError:

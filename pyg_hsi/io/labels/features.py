@@ -3,18 +3,25 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import shapely
 
 from pyg_hsi.data.classes import MAX_CODE, ClassTable
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.crs import wkt
-from pyg_hsi.io.labels.geometry import Shapes
 from pyg_hsi.io.raster import reading
+from pyg_hsi.io.text import check_size
+
+MAX_GEOJSON_BYTES = 2**29
+
+Fields = dict[str, dict[int, object]]
+"""Each field's values, by the number of their feature."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +29,8 @@ class Features:
     """The features of one layer."""
 
     path: Path
-    shapes: Shapes
+    geometries: np.ndarray
+    """Each feature's shapely geometry, or None."""
     index: np.ndarray
     """Each feature's position in ``classes``, or -1."""
     classes: ClassTable
@@ -32,44 +40,52 @@ class Features:
 def read_features(
     path: Path, field: str | None, layer: str | None, zero_is_class: bool
 ) -> Features:
+    """Read a layer, taking each feature's class from ``field``."""
     is_json = path.suffix.lower() in (".geojson", ".json")
     with reading(path, "GeoJSON" if is_json else "a vector file"):
-        shapes, columns, crs = _geojson(path) if is_json else _ogr(path, field, layer)
-    if not len(shapes.kinds):
+        geometries, fields, crs = _geojson(path) if is_json else _ogr(path, field, layer)
+    if not shapely.get_num_coordinates(geometries).any():
         raise InputError(f"{path} holds no polygons or points. Check that the layer was saved.")
-    if is_json and crs is None:
-        # The standard says degrees, but people also write a scene's own coordinates.
-        crs = "EPSG:4326" if (np.abs(shapes.vertices).max(1) <= (360, 90)).all() else None
-    values = [_plain(value) for value in _column(path, columns, field)]
+    column = _column(path, fields, field)
+    values = [_plain(column.get(number)) for number in range(len(geometries))]
     index, classes = _classes(path, values, zero_is_class)
     try:
-        return Features(path, shapes, index, classes, crs and wkt(crs))
+        return Features(path, geometries, index, classes, crs and wkt(crs))
     except ValueError as error:
         raise InputError(f"{path} names an unknown CRS, {crs!r}. Give an EPSG code.") from error
 
 
-def _geojson(path: Path) -> tuple[Shapes, dict[str, list[Any]], str | None]:
+def _geojson(path: Path) -> tuple[np.ndarray, Fields, str | None]:
+    check_size(path, MAX_GEOJSON_BYTES, "GeoJSON")
     content = json.loads(path.read_bytes())
     kind = content.get("type") if isinstance(content, dict) else None
     if kind not in ("Feature", "FeatureCollection"):
         raise InputError(f"{path} is JSON but holds no GeoJSON features. Export it from a GIS.")
     features = [content] if kind == "Feature" else content["features"]
-    rows = [feature.get("properties") or {} for feature in features]
-    keys = dict.fromkeys(key for row in rows for key in row)
-    columns = {key: [row.get(key) for row in rows] for key in keys}
-    crs = (content["crs"]["properties"]["name"] or None) if content.get("crs") else None
-    return Shapes.from_geojson(feature.get("geometry") for feature in features), columns, crs
+    fields: Fields = defaultdict(dict)
+    for number, feature in enumerate(features):
+        for key, value in (feature.get("properties") or {}).items():
+            fields[key][number] = value
+    geometries = np.array([_geometry(feature.get("geometry")) for feature in features], object)
+    crs = content["crs"]["properties"]["name"] if content.get("crs") else None
+    # The standard says degrees, but people also write a scene's own coordinates.
+    if not crs and not (np.abs(shapely.get_coordinates(geometries)) > (360, 90)).any():
+        crs = "EPSG:4326"
+    return geometries, fields, crs or None
 
 
-def _ogr(path: Path, field: str | None, layer: str | None) -> tuple[Shapes, dict, str | None]:
+def _geometry(geojson: dict[str, object] | None) -> shapely.Geometry | None:
+    try:
+        return shapely.geometry.shape(geojson) if geojson else None
+    except (ValueError, shapely.errors.GEOSException):  # too few vertices, as a stray click leaves
+        return None
+
+
+def _ogr(path: Path, field: str | None, layer: str | None) -> tuple[np.ndarray, Fields, str | None]:
     try:
         import pyogrio
-        import shapely
     except ImportError as error:
-        raise InputError(
-            f"Reading {path} needs pyogrio and shapely: pip install 'pyg-hsi[vector]'. "
-            "GeoJSON needs neither."
-        ) from error
+        raise InputError(f"Reading {path} needs pyogrio: pip install 'pyg-hsi[vector]'.") from error
     source = path.absolute()
     layers = [name for name, kind in pyogrio.list_layers(source) if kind is not None]
     prefix = next((f"{name}/" for name in layers if (field or "").startswith(f"{name}/")), "")
@@ -81,28 +97,29 @@ def _ogr(path: Path, field: str | None, layer: str | None) -> tuple[Shapes, dict
             f"{path} has the layers {', '.join(layers) or '(none)'}. Choose one with "
             "--field LAYER/FIELD."
         )
-    meta, _, geometries, fields = pyogrio.raw.read(source, found[0], force_2d=True)
-    columns = {prefix + key: values.tolist() for key, values in zip(meta["fields"], fields)}
+    meta, _, wkb, columns = pyogrio.raw.read(source, found[0], force_2d=True)
+    fields = {prefix + k: dict(enumerate(one.tolist())) for k, one in zip(meta["fields"], columns)}
     crs = meta["crs"] if meta["crs"] and "Undefined" not in meta["crs"][:30] else None
-    return Shapes.from_shapely(shapely.from_wkb(geometries, "fix")), columns, crs
+    return shapely.from_wkb(wkb, "fix"), fields, crs
 
 
-def _column(path: Path, columns: Mapping[str, list[Any]], field: str | None) -> list[Any]:
-    found = [key for key in columns if key == field]
-    found = found or [key for key in columns if field and key.lower() == field.lower()]
+def _column(path: Path, fields: Fields, field: str | None) -> dict[int, object]:
+    found = [key for key in fields if key == field]
+    found = found or [key for key in fields if field and key.lower() == field.lower()]
     if len(found) == 1:
-        return columns[found[0]]
-    if not columns:
+        return fields[found[0]]
+    if not fields:
         raise InputError(f"The features of {path} have no fields. Add one that holds their class.")
     choices = []
-    for key, values in columns.items():
-        distinct = list(dict.fromkeys(str(v)[:20] for v in map(_plain, values) if v is not None))
+    for key, column in islice(fields.items(), 100):
+        values = map(_plain, column.values())
+        distinct = list(dict.fromkeys(str(value)[:20] for value in values if value is not None))
         choices.append(f"{key} ({', '.join(distinct[:3])}{', ...' * (len(distinct) > 3)})")
     problem = f"has no field {field!r}" if field else "does not say which field holds the classes"
     raise InputError(f"{path} {problem}. Choose with --field (field=) from: {'; '.join(choices)}.")
 
 
-def _plain(value: Any) -> str | float | None:
+def _plain(value: object) -> str | float | None:
     """A field's value as a number, as text without its margins, or as None if it is empty."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return None if math.isnan(value) else value
@@ -110,9 +127,9 @@ def _plain(value: Any) -> str | float | None:
 
 
 def _classes(
-    path: Path, values: Sequence[Any], zero_is_class: bool
+    path: Path, values: Sequence[str | float | None], zero_is_class: bool
 ) -> tuple[np.ndarray, ClassTable]:
-    given = set(values) - {None}
+    given = {value for value in values if value is not None}
     if all(
         not isinstance(value, str) or re.fullmatch(r"-?\d{1,9}(\.0*)?", value) for value in given
     ):
@@ -129,5 +146,5 @@ def _classes(
         codes = {value: numbers[str(value)] for value in given}
         names = {code: name for name, code in numbers.items()}
         classes = ClassTable.from_codes(names, names, numbered_here=True)
-    places = {value: classes.codes.index(code) for value, code in codes.items()}
+    places = {value: classes.codes.index(code) for value, code in codes.items()} | {None: -1}
     return np.array([places.get(value, -1) for value in values], np.int16), classes

@@ -1,6 +1,7 @@
 """Labels from rasters of codes, and from pictures in which each colour is a class."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,6 @@ import numpy as np
 
 from pyg_hsi.data.classes import MAX_CLASSES, ClassTable, Colour
 from pyg_hsi.data.labels import Labels
-from pyg_hsi.data.runs import Runs
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.labels.align import align
@@ -20,6 +20,10 @@ logger = logging.getLogger(__name__)
 
 _GREY = 0x010101
 _STRAY_SHARE = 0.02
+_NO_CLASS = re.compile(
+    r"(un|non?|not)(classi?(fi)?(ed)?|label(l?ed)?|assigned|defined|known|used|data)"
+    r"|background|bg|none|null|void|ignored?|mask(ed)?(pixels)?|"
+)
 
 
 class Layer(NamedTuple):
@@ -42,6 +46,7 @@ class Layer(NamedTuple):
 
 
 def read_layer(raster: Raster, scene: Scene | None) -> Layer:
+    """The raster's values on the scene's grid, or on its own if there is no scene."""
     bands = raster.cube.shape[2]
     is_picture = raster.cube.dtype == np.uint8 and (bands in (3, 4) or raster.is_picture)
     if bands > 1 and not is_picture:
@@ -50,20 +55,35 @@ def read_layer(raster: Raster, scene: Scene | None) -> Layer:
             "class codes or an RGB picture. Check that the scene and labels are not swapped."
         )
     values, covered = align(raster, scene)
-    if bands < 3:
-        return Layer(raster, values[..., 0], covered)
-    return Layer(raster, _pack(values), covered)
+    return Layer(raster, values[..., 0] if bands < 3 else _pack(values), covered)
 
 
 def layer_labels(layers: Sequence[Layer], zero_is_class: bool) -> list[Labels]:
     """Labels for each layer. Whether classes go by code or by colour is decided for all at once."""
-    coloured = any(layer.is_rgb and (_distinct(layer.values) % _GREY).any() for layer in layers)
+    coloured = any(layer.is_rgb and (layer.values % _GREY).any() for layer in layers)
     if coloured or _palettes_differ(layers):
         return _by_colour(layers, zero_is_class)
     return [_by_code(layer, zero_is_class) for layer in layers]
 
 
+def _has_class_zero(layer: Layer) -> bool:
+    """Whether the file marks unlabelled pixels by another value, and does not disown 0."""
+    raster, values, covered = layer
+    if not raster.nodata or values[covered].all():
+        return False
+    if np.isnan(raster.nodata) and not np.isnan(values).any():
+        return False  # writers declare NaN for any floats, unasked
+    names = raster.legend.names
+    if names and _NO_CLASS.fullmatch(re.sub(r"[\W_]", "", names.get(0, "").lower())):
+        logger.info("0 is unlabelled in %s, which names no class for it.", raster.path)
+        return False
+    message = "0 is a class in %s, whose nodata is %g. If 0 means unlabelled, declare it as nodata."
+    logger.warning(message, raster.path, raster.nodata)
+    return True
+
+
 def _by_code(layer: Layer, zero_is_class: bool) -> Labels:
+    zero_is_class = zero_is_class or _has_class_zero(layer)
     raster, values, covered = layer
     if layer.is_rgb:
         values = values // _GREY
@@ -87,7 +107,7 @@ def _palettes_differ(layers: Sequence[Layer]) -> bool:
     pictures = [layer for layer in layers if layer.palette]
     if len(pictures) < 2:
         return False
-    used = [{(n, one.palette.get(n)) for n in _distinct(one.values).tolist()} for one in pictures]
+    used = [{(n, one.palette.get(n)) for n in np.unique(one.values).tolist()} for one in pictures]
     pairs = set().union(*used)
     codes, colours = {code for code, _ in pairs}, {colour for _, colour in pairs}
     one_palette = all(one.palette.get(n) == colour for one in pictures for n, colour in pairs)
@@ -101,21 +121,20 @@ def _by_colour(layers: Sequence[Layer], zero_is_class: bool) -> list[Labels]:
     names = {code: f"#{colour:06x}" for code, colour in zip(codes, kept)}
     colours = {code: (c >> 16, c >> 8 & 255, c & 255) for code, c in zip(codes, kept)}
     classes = ClassTable.from_codes(names, names, colours, numbered_here=True)
-    labels = []
-    for one in painted:
-        runs = Runs(one)
-        found = runs.of(one)
-        places = np.where(np.isin(found, kept), np.searchsorted(kept, found), -1)
-        labels.append(Labels(runs.paint(places.astype(np.int16)), classes))
-    return labels
+    places = (np.where(np.isin(one, kept), np.searchsorted(kept, one), -1) for one in painted)
+    return [Labels(index.astype(np.int16), classes) for index in places]
 
 
 def _colours(layer: Layer, zero_is_class: bool) -> np.ndarray:
-    """Each pixel's colour, and -1 where it is transparent or unlabelled black."""
-    values = layer.values
+    """Each pixel's colour, and -1 where it is transparent, nodata or unlabelled black."""
+    values, nodata = layer.values, layer.raster.nodata
+    zero_is_class = zero_is_class or _has_class_zero(layer)
+    covered = layer.covered
+    if nodata or (layer.palette and nodata == 0):
+        covered = covered & (values != nodata * (_GREY if layer.is_rgb else 1))
     if layer.palette:
         table = np.array([layer.palette.get(code, (0, 0, 0)) for code in range(256)])
-        values = np.where(values == layer.raster.nodata, -1, _pack(table)[values])
+        values = _pack(table)[values]
     elif not layer.is_rgb:
         if not layer.raster.is_picture or values.dtype != np.uint8:
             raise InputError(
@@ -123,7 +142,7 @@ def _colours(layer: Layer, zero_is_class: bool) -> np.ndarray:
                 "Save them all in one way."
             )
         values = values.astype(np.int32) * _GREY
-    return np.where(layer.covered & (zero_is_class | (values != 0)), values, -1)
+    return np.where(covered & (zero_is_class | (values != 0)), values, -1)
 
 
 def _solid_colours(layers: Sequence[Layer], painted: list[np.ndarray]) -> set[int]:
@@ -132,19 +151,17 @@ def _solid_colours(layers: Sequence[Layer], painted: list[np.ndarray]) -> set[in
     solid: set[int] = set()
     each = []
     for layer, one in zip(layers, painted):
-        runs = Runs(one)
-        colours, places = np.unique(runs.of(one), return_inverse=True)
-        colours, counts = colours[colours >= 0], np.bincount(places, runs.lengths)[colours >= 0]
+        colours, counts = np.unique(one[one >= 0], return_counts=True)
         if len(colours) > MAX_CLASSES:
             raise InputError(
                 f"{layer.raster.path} has {len(colours):,} colours; the limit for classes is "
                 f"{MAX_CLASSES:,}. Save masks as PNG, without smoothing."
             )
-        each.append(dict(zip(colours.tolist(), counts.astype(int).tolist())))
+        each.append(dict(zip(colours.tolist(), counts.tolist())))
         totals.update(each[-1])
         corner = one[1:, 1:]
         filled = (corner == one[:-1, 1:]) & (corner == one[1:, :-1]) & (corner == one[:-1, :-1])
-        solid.update(_distinct(corner[filled & (corner >= 0)]).tolist())
+        solid.update(np.unique(corner[filled & (corner >= 0)]).tolist())
     least = max((max(_STRAY_SHARE * totals[colour], 4) for colour in solid), default=0)
     kept = {colour for colour, count in totals.items() if colour in solid or count >= least}
     for layer, found in zip(layers, each):
@@ -152,10 +169,6 @@ def _solid_colours(layers: Sequence[Layer], painted: list[np.ndarray]) -> set[in
             shown = ", ".join(stray[:8]) + f" and {len(stray) - 8} more" * (len(stray) > 8)
             logger.warning("Left stray colours in %s unlabelled: %s.", layer.raster.path, shown)
     return kept
-
-
-def _distinct(image: np.ndarray) -> np.ndarray:
-    return np.unique(Runs(image).of(image))
 
 
 def _pack(rgb: np.ndarray) -> np.ndarray:

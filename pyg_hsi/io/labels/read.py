@@ -62,15 +62,16 @@ def read_label_files(
         found.update(
             zip(numbers, burn(read_features(path, field, key, zero_is_class), their_scenes))
         )
-    each = [found[number] for number in range(len(paths))]
-    _check_names(paths, each)
-    return _keep_valid(share_classes(each), scenes, str(paths[0]))
+    source = f"{paths[0]} and the other labels" if len(paths) > 1 else str(paths[0])
+    try:
+        each = share_classes([found[number] for number in range(len(paths))])
+    except InputError as error:
+        raise InputError(f"In {source}: {error}") from error
+    return _keep_valid(each, scenes, source)
 
 
 def _keep_valid(labels: list[Labels], scenes: Sequence[Scene | None], source: str) -> list[Labels]:
     """Leave out labels on invalid pixels, refusing to lose a whole class or to end with nothing."""
-    if len(labels) > 1:
-        source = f"{source} and the other labels"
     if not any(one.labelled.any() for one in labels):
         place = f" within {scenes[0].name}" if scenes[0] else ""
         raise InputError(
@@ -90,17 +91,3 @@ def _keep_valid(labels: list[Labels], scenes: Sequence[Scene | None], source: st
     if kept.sum() < given.sum():
         logger.info("Left out %d labels on invalid pixels.", given.sum() - kept.sum())
     return labels
-
-
-def _check_names(paths: Sequence[Path], labels: Sequence[Labels]) -> None:
-    """Refuse files that give one code to different classes, which would be merged unnoticed."""
-    seen: dict[int, tuple[str, Path]] = {}
-    for path, one in zip(paths, labels):
-        for code, name in zip(one.classes.codes, one.classes.names):
-            if not one.classes.numbered_here and name != str(code):
-                first, where = seen.setdefault(code, (name, path))
-                if first.casefold() != name.casefold():
-                    raise InputError(
-                        f"Code {code} is {first!r} in {where} but {name!r} in {path}. "
-                        "Give each class one code and one name in all files."
-                    )

@@ -1,5 +1,6 @@
 """ENVI's text export of regions of interest, as Houston 2013's labels come."""
 
+import io
 import logging
 import re
 from pathlib import Path
@@ -10,16 +11,20 @@ from pyg_hsi.data.classes import ClassTable, Colour
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import check_pixels, describe_shape, reading
-from pyg_hsi.io.text import read_text
+from pyg_hsi.io.text import check_size, read_text
 
 logger = logging.getLogger(__name__)
+
+MAX_ROI_BYTES = 2**29
 
 
 def read_roi(path: Path, grid: tuple[int, ...] | None) -> Labels:
     """Regions become classes 1, 2, ... in the file's order; those of one name are one class."""
     with reading(path, "ENVI's ROI text"):
+        check_size(path, MAX_ROI_BYTES, "ROI text")
         text = read_text(path)
-        comments = "\n".join(" ".join(line.split()) for line in re.findall(r";([^\r\n]*)", text))
+        lines = re.findall(r"(?i);[ \t]*((?:file|roi|id|x)\b[^\r\n]*)", text)
+        comments = "\n".join(" ".join(line.split()) for line in lines)
         size = re.search(r"(?im)^file dimensions? ?: ?(\d+) ?x ?(\d+)", comments)
         names, counts, colours = (
             re.findall(f"(?im)^roi {key} ?: ?(.*)", comments)
@@ -65,7 +70,7 @@ def _pixels(path: Path, text: str, comments: str, shape: tuple[int, int], count:
             f"{path} has no X and Y columns. Export the ROIs with their pixel location."
         )
     first = 1 if heading[1] else 0
-    lines = text.replace(",", " ").splitlines()
+    lines = io.StringIO(text.replace(",", " "), newline=None)
     points = np.loadtxt(lines, int, ";", usecols=(first + 1, first), ndmin=2)
     if len(points) != count:
         raise InputError(

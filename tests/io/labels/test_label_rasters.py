@@ -1,3 +1,6 @@
+from itertools import product
+
+import h5py
 import numpy as np
 import pytest
 import rasterio
@@ -7,7 +10,6 @@ from rasterio.warp import transform
 
 from pyg_hsi import InputError, read_labels, read_scene
 from pyg_hsi.api import read_labelled
-from pyg_hsi.io import cubes
 from pyg_hsi.io.labels import align
 from tests.io.samples import CODES, CUBE, GRID, UTM, envi, geotiff, listed, npy
 
@@ -102,11 +104,66 @@ def indexed(path, places, colours):
     picture.save(path)
 
 
-def test_one_code_with_two_names_is_refused(folders):
+def test_files_with_the_same_names_under_other_codes_are_matched_by_name(folders):
     classification(folders[1], ["None", "Water", "Oak", "Soil"], "a")
-    classification(folders[1], ["None", "Oak", "Water", "Soil"], "b")
-    with pytest.raises(InputError, match=r"Code 1 is 'Water' in .*a\.hdr but 'Oak' in .*b\.hdr"):
+    classification(folders[1], ["None", "Oak", "Road", "water"], "b")
+    _, (first, second) = read_labelled(*folders)
+    assert first.classes.names == ("Water", "Oak", "Soil", "Road")
+    assert np.array_equal(first, PLACES)
+    assert np.array_equal(second, np.array([0, 2, 4, 1])[PLACES])
+
+
+def test_one_code_with_two_names_is_refused_if_the_files_are_numbered_alike(folders):
+    classification(folders[1], ["None", "Water", "Oak", "Soil"], "a")
+    classification(folders[1], ["None", "Water", "Oaks", "Soil"], "b")
+    with pytest.raises(InputError, match=r"a\.hdr .*Code 2 is 'Oak' .* but 'Oaks'"):
         read_labelled(*folders)
+
+
+def declaring(folder, form, nodata, names=()):
+    """Classes 0 to 2 and unlabelled pixels, in a file that declares its nodata."""
+    stored = np.where(PLACES == 3, nodata, PLACES.astype(int))
+    stored = stored.astype({255: "u1", -1: "i2"}.get(nodata, "f4"))
+    if form == "envi":
+        more = f"data ignore value = {nodata}\n" + (listed("class names", names) if names else "")
+        return envi(folder, stored, more)
+    if form == "hdf5":
+        with h5py.File(folder / "gt.h5", "w") as file:
+            file.create_dataset("gt", data=stored).attrs["_FillValue"] = nodata
+        return folder / "gt.h5"
+    if form == "png":
+        Image.fromarray(stored).save(folder / "gt.png", transparency=nodata)
+        return folder / "gt.png"
+    return geotiff(folder / "gt.tif", stored, nodata=nodata)
+
+
+@pytest.mark.parametrize(
+    ("form", "nodata"), [*product(["tif", "envi", "hdf5"], [255, -1, np.nan]), ("png", 255)]
+)
+def test_zero_is_a_class_where_another_value_is_nodata(tmp_path, notes, form, nodata):
+    labels = read_labels(declaring(tmp_path, form, nodata))
+    assert labels.classes.codes == (0, 1, 2)
+    assert np.array_equal(labels, np.where(PLACES == 3, 255, PLACES))
+    assert "0 is a class" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [("Unclassified", 1), ("BACKGROUND", 1), ("No data", 1), ("un-labeled", 1), ("Water", 0)],
+)
+def test_a_zero_that_the_file_calls_no_class_is_unlabelled(tmp_path, name, first):
+    labels = read_labels(declaring(tmp_path, "envi", 255, [name, "Oak", "Soil"]))
+    assert labels.classes.names == (name, "Oak", "Soil")[first:]
+
+
+def test_a_declared_nan_that_no_pixel_holds_says_nothing_of_zero(tmp_path):
+    path = geotiff(tmp_path / "gt.tif", PLACES.astype("f4"), nodata=np.nan)
+    assert read_labels(path).classes.codes == (1, 2, 3)
+
+
+def test_a_shifted_colour_picture_is_aligned(tmp_path, scene):
+    path = geotiff(tmp_path / "gt.tif", COLOURS[PLACES], transform=GRID @ Affine.translation(2, 0))
+    assert np.array_equal(read_labels(path, scene), np.pad(PLACES[:, :-2], ((0, 0), (2, 0))))
 
 
 def test_rgb_masks_share_one_table_and_a_stray_colour_is_named(folders, notes):
@@ -164,8 +221,7 @@ def test_black_can_be_a_class(tmp_path):
     ids=["wider", "same size but shifted", "finer", "coarser", "south up", "turned"],
 )
 def test_another_grid_is_aligned(tmp_path, scene, monkeypatch, stored, move, expected):
-    monkeypatch.setattr(cubes, "_CHUNK_VALUES", 20)
-    monkeypatch.setattr(align, "_BOX_SIDE", 5)
+    monkeypatch.setattr(align, "_TILE", 5)
     path = geotiff(tmp_path / "gt.tif", stored.astype(np.uint16), transform=GRID @ move)
     assert np.array_equal(read_labels(path, scene), expected)
 
