@@ -13,10 +13,10 @@ def read_text(path: Path, limit: int = -1) -> str:
 
     with path.open("rb") as file:
         data = file.read(limit)
-    # Scoring one byte leaves the choice to what decodes without error. Scoring the whole of a
-    # short file would take a UTF-8 "20°C" for Windows-1252.
+    # With its statistics off, the library takes the first encoding that decodes without error.
+    # With them on, it takes a short UTF-8 file with a degree sign for Windows-1252.
     matches = from_bytes(
-        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        data, 1, chunk_size=1, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
     return str(matches.best())
 

@@ -7,11 +7,12 @@ WORDS = ["é", "Maïs", "µm", "Größe", "20°C", "©", "€", "œuf", "…", "
 
 
 @given(
+    st.sampled_from(["name", "#", ";", '"', "1", "\n", "É"]),
     st.lists(st.sampled_from(WORDS), max_size=4),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]),
 )
-def test_short_files_come_back_as_typed(tmp_path_factory, words, encoding):
-    path, text = tmp_path_factory.mktemp("text") / "x.txt", "name " + " ".join(words)
+def test_short_files_come_back_as_typed(tmp_path_factory, start, words, encoding):
+    path, text = tmp_path_factory.mktemp("text") / "x.txt", " ".join([start, *words])
     path.write_bytes(text.encode(encoding))
     assert read_text(path) == text
 
