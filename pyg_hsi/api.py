@@ -1,23 +1,26 @@
 """Read scenes, labels and models, wherever they come from."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pyg_hsi.data.labels import Labels
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.scene import Scene, SceneLike, as_scene
 from pyg_hsi.datasets.catalogue import DATASETS
 from pyg_hsi.datasets.public import find_public, read_label_sources
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.formats.registry import open_raster
 from pyg_hsi.io.labels.read import label_grid
-from pyg_hsi.io.raster import Wanted
+from pyg_hsi.io.raster import Raster, Wanted
 from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder, read_list, scene_name
-from pyg_hsi.io.scenes import make_scene
+from pyg_hsi.io.scenes import MaskLike, make_scene
 from pyg_hsi.progress import track
+
+if TYPE_CHECKING:
+    from pyg_hsi.estimators.base import SceneEstimator
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +30,7 @@ def read_scene(
     *,
     key: str | None = None,
     band_axis: int | None = None,
-    mask: Any = None,
+    mask: MaskLike | None = None,
     drop_bands: str | Iterable[int] | None = None,
     nodata: float | None = None,
     scale: float | None = None,
@@ -41,21 +44,26 @@ def read_scene(
         mask: A raster file or a ``[height, width]`` array. Pixels where it is 0 are left out.
         drop_bands: Band numbers from 1, as in ``"1-3,104-108"``, or ranges of wavelength, as in
             ``"1350-1450nm"``.
-        nodata: The stored value that marks missing data, in place of the file's own.
+        nodata: The stored value that marks missing data, in place of the file's own. A pixel that
+            has it in any good band is invalid. Only a 0 that the file itself declares is gentler,
+            since dark bands reach it: it marks the pixels that are 0 in every band.
         scale: The factor from stored values to physical ones, in place of the file's own.
+
+    Returns:
+        The scene. If its file is changed later, reading gives the old values or an error.
 
     Example:
         >>> scene = read_scene("indian_pines", drop_bands="1-3")
         >>> scene.shape, len(scene.good_bands)
         ((145, 145, 200), 197)
     """
-    options = {"mask": mask, "drop_bands": drop_bands, "nodata": nodata, "scale": scale}
-    return _open_scene(source, key, band_axis, None, options)
+    raster, name = _open_cube(source, Wanted("cube", key, band_axis, _grid_of(mask)))
+    return make_scene(raster, name, mask, drop_bands, nodata, scale)
 
 
 def read_labels(
     source: str | Path,
-    scene: Any = None,
+    scene: SceneLike | None = None,
     *,
     field: str | None = None,
     key: str | None = None,
@@ -69,6 +77,9 @@ def read_labels(
         field: The attribute that holds the classes of polygons or points.
         key: The array, or the vector layer, to take from a file that has several.
         zero_is_class: Take 0, or black, for a class and not for "unlabelled".
+
+    Returns:
+        The class of each pixel, with the table of class codes, names and colours.
 
     Example:
         >>> read_labels("indian_pines").classes.names[:2]
@@ -95,15 +106,12 @@ def list_scenes(
         _check_exists(path)
         is_list = path.suffix.lower() in (".csv", ".tsv")
         entries = read_list(path) if is_list else [SceneEntry(scene_name(path), path)]
-    for role, given in (("labels", labels), ("mask", mask)):
-        if given is not None:
-            partners: list[Any] = [given] * len(entries)
-            if not find_public(_path(given, role)):
-                place = Path(given).expanduser()
-                partners = (
-                    match_folder(entries, place, role) if place.is_dir() else [place] * len(entries)
-                )
-            entries = [one._replace(**{role: partner}) for one, partner in zip(entries, partners)]
+    if labels is not None:
+        files = _files_for(entries, labels, "labels")
+        entries = [entry._replace(labels=file) for entry, file in zip(entries, files)]
+    if mask is not None:
+        files = _files_for(entries, mask, "mask")
+        entries = [entry._replace(mask=Path(file)) for entry, file in zip(entries, files)]
     return entries
 
 
@@ -113,7 +121,7 @@ def read_labelled(
     *,
     key: str | None = None,
     band_axis: int | None = None,
-    mask: Any = None,
+    mask: MaskLike | None = None,
     drop_bands: str | Iterable[int] | None = None,
     nodata: float | None = None,
     scale: float | None = None,
@@ -133,12 +141,13 @@ def read_labelled(
             f"{source} gives no labels for {unlabelled[0]}. Add them, or remove its row."
         )
     public = find_public(entries[0].labels) if entries[0].labels else None
-    options: dict[str, Any] = {"drop_bands": drop_bands, "nodata": nodata, "scale": scale}
     scenes = []
     for entry in track(entries, "Opening scenes"):
         grid = label_grid(Path(entry.labels), field) if entry.labels and not public else None
-        options["mask"] = entry.mask if mask is None or mask_file else mask
-        scenes.append(scene := _open_scene(entry.scene, key, band_axis, grid, options))
+        its_mask = entry.mask if mask is None or mask_file else mask
+        wanted = Wanted("cube", key, band_axis, grid or _grid_of(its_mask))
+        raster, name = _open_cube(entry.scene, wanted)
+        scenes.append(scene := make_scene(raster, name, its_mask, drop_bands, nodata, scale))
         if not scene.valid.any():  # which reads every value, and so finds any damage now
             logger.warning("%s has no valid pixels. Check its nodata and mask.", scene.name)
     if unlabelled:
@@ -147,34 +156,55 @@ def read_labelled(
     return scenes, read_label_sources(sources, scenes, field, None, zero_is_class)
 
 
-def load_model(path: str | Path, **settings: Any) -> Any:
-    """Read a model file, with ``settings`` such as ``device`` in place of the stored ones."""
+def load_model(path: str | Path, **settings: object) -> "SceneEstimator":
+    """Read a model that ``save`` or ``--save`` wrote. No code in the file is run.
+
+    Args:
+        path: The model file.
+        **settings: Arguments of the estimator, such as ``device``, in place of the stored ones.
+
+    Returns:
+        The fitted classifier or clusterer.
+
+    Example:
+        >>> import tempfile, pyg_hsi
+        >>> cube = np.random.default_rng(0).random((8, 8, 5))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     pyg_hsi.KMeansClusterer(3).fit(cube).save(f"{folder}/clusters.model")
+        ...     load_model(f"{folder}/clusters.model").predict(cube).shape
+        (8, 8)
+    """
     from pyg_hsi.estimators.storage import load_model as load
 
     return load(path, **settings)
 
 
-def _open_scene(
-    source: str | Path,
-    key: str | None,
-    band_axis: int | None,
-    grid: tuple[int, ...] | None,
-    options: dict[str, Any],
-) -> Scene:
-    if band_axis not in (None, *range(-3, 3)):
-        raise InputError(f"band_axis must be 0, 1 or 2; got {band_axis!r}.")
-    mask = options["mask"]
-    if grid is None and mask is not None:
-        grid = label_grid(Path(mask), None) if isinstance(mask, str | Path) else np.shape(mask)
-    wanted = Wanted("cube", key, band_axis, grid)
+def _open_cube(source: str | Path, wanted: Wanted) -> tuple[Raster, str]:
+    """A file or a public scene, and the name to call it by."""
+    if wanted.band_axis not in (None, *range(-3, 3)):
+        raise InputError(f"band_axis must be 0, 1 or 2; got {wanted.band_axis!r}.")
     if public := find_public(_path(source, "scene")):
-        return make_scene(public.open(wanted), public.name, **options)
+        return public.open(wanted), public.name
     path = Path(source).expanduser()
     _check_exists(path)
-    return make_scene(open_raster(path, wanted), str(source), **options)
+    return open_raster(path, wanted), str(source)
 
 
-def _path(source: Any, role: str) -> str | Path:
+def _files_for(entries: list[SceneEntry], given: str | Path, role: str) -> Sequence[str | Path]:
+    """Each scene's labels or mask, from one public name, file or folder."""
+    if find_public(_path(given, role)):
+        return [given] * len(entries)
+    path = Path(given).expanduser()
+    return match_folder(entries, path, role) if path.is_dir() else [path] * len(entries)
+
+
+def _grid_of(mask: MaskLike | None) -> tuple[int, ...] | None:
+    if mask is None:
+        return None
+    return label_grid(Path(mask), None) if isinstance(mask, str | Path) else np.shape(mask)
+
+
+def _path(source: object, role: str) -> str | Path:
     if not isinstance(source, str | Path):
         raise InputError(
             f"Expected a path or a name for the {role}, not {type(source).__name__}. "

@@ -3,9 +3,9 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,6 @@ from pyg_hsi.errors import InputError
 from pyg_hsi.progress import track
 
 _SAMPLE_PIXELS = 2048
-_NARROW_BANDS = 16  # with fewer, one band can be far brighter than the next for good reason
 
 Repair: TypeAlias = Callable[[np.ndarray], object]
 """Changes float32 spectra ``[pixels, bands]`` in place."""
@@ -25,16 +24,28 @@ Repair: TypeAlias = Callable[[np.ndarray], object]
 
 @dataclass(frozen=True)
 class Georeference:
-    """Where a grid lies: ``x = a column + b row + c`` and ``y = d column + e row + f``."""
+    """Where a grid of pixels lies on the map.
+
+    Args:
+        transform: The coefficients a to f, in rasterio's order, that place pixel corners by
+            ``x = a column + b row + c`` and ``y = d column + e row + f``.
+        crs: The coordinate system as WKT, if it is known.
+
+    Example:
+        >>> place = Georeference((30, 0, 364000, 0, -30, 5809000))  # 30 m pixels, north up
+        >>> Scene(np.ones((2, 3, 4)), georeference=place).georeference.transform[2]
+        364000
+    """
 
     transform: tuple[float, ...]
-    """The coefficients a to f, for pixel corners."""
     crs: str | None = None
-    """The coordinate system as WKT."""
 
 
 class Scene:
     """A cube with its wavelengths, usable bands, valid pixels and place on the map.
+
+    Make one from an array, or open a file with :func:`~pyg_hsi.read_scene`. Its values are read
+    by window, so the cube need not fit in memory.
 
     Args:
         cube: Values ``[height, width, bands]``.
@@ -91,6 +102,7 @@ class Scene:
         self.georeference = georeference
         self.name = name
         self.files = tuple(files)
+        self._bounds: np.ndarray | None = None
         self._repair: Repair | None = None
         self._check_metadata()
 
@@ -114,7 +126,12 @@ class Scene:
             raise InputError(f"All {self.bands} bands of {self.name} are flagged bad or dropped.")
 
     def without(self, bands: Iterable[int] = (), pixels: ArrayLike | None = None) -> "Scene":
-        """The same scene less more ``bands`` (from 0) and the ``pixels`` that are true."""
+        """A copy that leaves out more bands or pixels, and shares this scene's values.
+
+        Args:
+            bands: Indices, from 0, of bands to leave out.
+            pixels: ``[height, width]``, true for pixels to leave out.
+        """
         scene = copy.copy(self)
         for cached in ("_validity", "_stored_sample"):
             vars(scene).pop(cached, None)
@@ -148,12 +165,11 @@ class Scene:
         Returns:
             A scene whose :attr:`good_bands` are ``bands``.
         """
-        if bounds is not None:
-            repair = partial(_repair_wild_values, low=bounds[0], high=bounds[1])
         scene = copy.copy(self)
         scene._validity = self._validity._replace(good_bands=bands)
         scene.scale, scene.offset = self.scale.copy(), self.offset.copy()
-        scene.scale[bands], scene.offset[bands], scene._repair = scale, offset, repair
+        scene.scale[bands], scene.offset[bands] = scale, offset
+        scene._bounds, scene._repair = bounds, repair
         return scene
 
     @cached_property
@@ -186,11 +202,22 @@ class Scene:
         return flagged | self._validity.dropped
 
     def windows(self, within: Window | None = None) -> list[Window]:
-        """Cover the scene, or a part of it, with windows that are cheap to read and to hold."""
+        """Windows that cover the scene, and are each cheap to read and to hold.
+
+        Args:
+            within: The part to cover, if not all of it.
+        """
         return cube_windows(self.cube, within or Window.whole(self.shape))
 
     def read(self, window: tuple[slice, slice] | None = None) -> np.ndarray:
-        """A window's good bands as float32 ``[rows, columns, bands]``, 0 at invalid pixels."""
+        """Read the good bands, scaled to physical values.
+
+        Args:
+            window: Slices of rows and columns. By default the whole scene is read.
+
+        Returns:
+            Float32 ``[rows, columns, bands]``, 0 at invalid pixels.
+        """
         whole = Window.whole(self.shape)
         window = window or whole
         stored = self.cube[window]
@@ -203,11 +230,27 @@ class Scene:
         return values
 
     def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The good bands of the given valid pixels, as float32 ``[pixels, bands]``."""
+        """Read the good bands of single pixels, scaled to physical values.
+
+        Args:
+            rows: The row of each pixel, from 0. The pixels must be valid.
+            columns: The column of each pixel.
+
+        Returns:
+            Float32 ``[pixels, bands]``.
+        """
         return self._calibrate(gather(self.cube, rows, columns))
 
     def random_pixels(self, count: int, seed: int | None = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and columns, in reading order, of ``count`` valid pixels or of all there are."""
+        """Draw valid pixels without replacement.
+
+        Args:
+            count: How many to draw. A scene with fewer gives all that it has.
+            seed: The same seed draws the same pixels.
+
+        Returns:
+            Their rows and their columns, in reading order.
+        """
         pixels = np.flatnonzero(self.valid)
         if count < len(pixels):
             pixels = np.sort(np.random.default_rng(seed).choice(pixels, count, replace=False))
@@ -234,8 +277,10 @@ class Scene:
             if offset.any():
                 values += offset
         # Mapped values are read only as they are copied, so the file must have held until now.
-        if hasattr(self.cube, "check_unchanged"):
-            self.cube.check_unchanged()
+        if check_unchanged := getattr(self.cube, "check_unchanged", None):
+            check_unchanged()
+        if self._bounds is not None:
+            values.clip(*self._bounds, out=values)
         if self._repair is not None:
             self._repair(values.reshape(-1, len(bands)))
         return values
@@ -261,9 +306,16 @@ def as_scenes(scenes: ScenesLike) -> list[Scene]:
     return [as_scene(scenes)]
 
 
-def blank_scene(shape: Sequence[int], **facts: Any) -> Scene:
+def blank_scene(
+    shape: Sequence[int],
+    *,
+    georeference: Georeference | None = None,
+    name: str = "the scene",
+    files: Sequence[Path] = (),
+) -> Scene:
     """A scene that is only a grid of valid pixels, and takes no memory for values."""
-    return Scene(np.broadcast_to(np.uint8(1), (*shape[:2], 1)), **facts)
+    ones = np.broadcast_to(np.uint8(1), (*shape[:2], 1))
+    return Scene(ones, georeference=georeference, name=name, files=files)
 
 
 def check_grid(what: str, shape: tuple[int, ...], scene: Scene) -> None:
@@ -277,20 +329,6 @@ def check_grid(what: str, shape: tuple[int, ...], scene: Scene) -> None:
 
 def sample_spectra(scenes: Sequence[Scene], count: int, seed: int | None = 0) -> np.ndarray:
     """About ``count`` spectra drawn evenly from all valid pixels of ``scenes``."""
-    sizes = np.array([scene.valid.sum() for scene in scenes])
+    sizes = np.array([scene.valid.sum() for scene in scenes], np.int64)
     shares = np.ceil(count * sizes / sizes.sum()).astype(int)
     return np.concatenate([s.spectra(*s.random_pixels(n, seed)) for s, n in zip(scenes, shares)])
-
-
-def _repair_wild_values(spectra: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-    """Replace a lone wild value by the mean of the bands beside it, and clip all others."""
-    wild = (spectra < low) | (spectra > high)
-    if not wild.any():
-        return
-    pixels = np.flatnonzero(wild.any(1))
-    tamed = spectra[pixels].clip(low, high)
-    if spectra.shape[1] >= _NARROW_BANDS:
-        around, beside = (np.pad(a, [(0, 0), (1, 1)], "reflect") for a in (tamed, wild[pixels]))
-        lone = wild[pixels] & ~beside[:, :-2] & ~beside[:, 2:]
-        tamed = np.where(lone, (around[:, :-2] + around[:, 2:]) / 2, tamed)
-    spectra[pixels] = tamed

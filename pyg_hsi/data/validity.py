@@ -29,52 +29,55 @@ def find_validity(
     """Drop those of ``bands`` that are missing or constant, then mask pixels that lack the rest."""
     dropped: dict[str, np.ndarray] = {}
     while True:
-        tally = _Tally(mask, bands, _as_stored(nodata, cube.dtype))
+        stats = _BandStatistics(mask, bands, _as_stored(nodata, cube.dtype))
         for window in windows():
-            tally.add(window, cube[window])
-        reasons = tally.bad_bands()
+            stats.add(window, cube[window])
+        reasons = stats.bad_bands()
         bad = np.any(list(reasons.values()), axis=0)
         for reason, found in reasons.items():
             if found.any():
                 dropped[reason] = np.union1d(dropped.get(reason, bands[:0]), bands[found])
         bands = bands[~bad]
-        # A band that is absent everywhere, or zero everywhere, shifts every pixel's tally
+        # A band that is absent everywhere, or zero everywhere, shifts every pixel's count
         # alike. Any other dropped band may have decided a pixel's fate, so look again.
-        absent = tally.present == 0
-        if not (bad & ~absent & ~(reasons["zero"] & (tally.present == tally.occupied.sum()))).any():
-            return Validity(tally.occupied & (tally.gaps == absent.sum()), bands, dropped)
+        absent = stats.present == 0
+        zero = reasons["zero"] & (stats.present == stats.has_data.sum())
+        if not (bad & ~absent & ~zero).any():
+            return Validity(stats.has_data & (stats.missing_counts == absent.sum()), bands, dropped)
 
 
-class _Tally:
+class _BandStatistics:
     """Counts of missing values by band and by pixel, and each band's range."""
 
     def __init__(self, mask: np.ndarray, bands: np.ndarray, nodata: float | None) -> None:
         self.bands = bands
-        self.occupied = mask.copy()
-        self.gaps = np.zeros(mask.shape, np.uint16)
+        self.has_data = mask.copy()
+        self.missing_counts = np.zeros(mask.shape, np.uint16)
         self.present = np.zeros(len(bands), np.int64)
         self.low = np.full(len(bands), np.inf)
         self.high = np.full(len(bands), -np.inf)
         self.nodata = nodata
 
     def add(self, window: Window, stored: np.ndarray) -> None:
-        values, occupied = take_bands(stored, self.bands), self.occupied[window]
-        if not occupied.any():
+        values, has_data = take_bands(stored, self.bands), self.has_data[window]
+        if not has_data.any():
             return
         missing = self._missing(values)
         if missing is not None:
-            gaps = self.gaps[window] = missing.view(np.uint8).sum(-1, dtype=np.uint16)
-            occupied &= gaps < len(self.bands)
-        self._leave_out_fill(stored, values, missing, occupied)
-        self.present += np.count_nonzero(occupied)
+            counts = self.missing_counts[window] = missing.view(np.uint8).sum(-1, dtype=np.uint16)
+            has_data &= counts < len(self.bands)
+        self._mask_fill(stored, values, missing, has_data)
+        self.present += np.count_nonzero(has_data)
         if missing is not None:
-            self.present -= missing[occupied & (gaps > 0)].view(np.uint8).sum(0, dtype=np.int32)
+            self.present -= missing[has_data & (counts > 0)].view(np.uint8).sum(0, dtype=np.int32)
         # A few pixels nearly always show that a band varies. Only the other bands need them all.
         if not self.varying.all():
-            some = np.flatnonzero(occupied)[:: occupied.size // 64 + 1]
-            self._widen(slice(None), _pick(values, missing, np.divmod(some, occupied.shape[1])))
-        if len(unsettled := np.flatnonzero(~self.varying & (self.present > 0))):
-            self._widen(unsettled, _pick(values, missing, (..., unsettled))[occupied])
+            some = np.flatnonzero(has_data)[:: has_data.size // 64 + 1]
+            self._update_range(
+                slice(None), _with_nan(values, missing, np.divmod(some, has_data.shape[1]))
+            )
+        if len(flat := np.flatnonzero(~self.varying & (self.present > 0))):
+            self._update_range(flat, _with_nan(values, missing, (..., flat))[has_data])
 
     @property
     def varying(self) -> np.ndarray:
@@ -93,33 +96,33 @@ class _Tally:
             missing = values == nodata if missing is None else missing | (values == nodata)
         return missing
 
-    def _leave_out_fill(
+    def _mask_fill(
         self,
         stored: np.ndarray,
         values: np.ndarray,
         missing: np.ndarray | None,
-        occupied: np.ndarray,
+        has_data: np.ndarray,
     ) -> None:
         """Clear the pixels that repeat a customary fill value in every band, declared or not."""
         count = len(self.bands)
         # Nearly every pixel is cleared of suspicion by one band, or else by one of two more.
-        suspect = occupied
+        suspect = has_data
         for band in (count // 2, count // 4, 3 * count // 4):
             unsure = _is_fill_value(values[..., band].copy("K"), count)
             suspect = suspect & (unsure if missing is None else unsure | missing[..., band])
             if not suspect.any():
                 return
         rows, columns = suspect.nonzero()
-        spectra = _pick(values, missing, (rows, columns))
+        spectra = _with_nan(values, missing, (rows, columns))
         low, high = np.fmin.reduce(spectra, -1), np.fmax.reduce(spectra, -1)
         fill = (low == high) & _is_fill_value(low, count)
         if self.nodata is not None:
             # Zeros beside bands marked as nodata were measured: dark water, clipped at 0.
             zero = fill & (low == 0)
             fill[zero] = ~(stored[rows[zero], columns[zero]] == self.nodata).any(-1)
-        occupied[rows[fill], columns[fill]] = False
+        has_data[rows[fill], columns[fill]] = False
 
-    def _widen(self, bands: np.ndarray | slice, spectra: np.ndarray) -> None:
+    def _update_range(self, bands: np.ndarray | slice, spectra: np.ndarray) -> None:
         if len(spectra):
             self.low[bands] = np.fmin(self.low[bands], np.fmin.reduce(spectra))
             self.high[bands] = np.fmax(self.high[bands], np.fmax.reduce(spectra))
@@ -134,7 +137,7 @@ class _Tally:
         return {"nodata": missing, "zero": zero, "constant": constant & ~zero}
 
 
-def _pick(values: np.ndarray, missing: np.ndarray | None, index: tuple) -> np.ndarray:
+def _with_nan(values: np.ndarray, missing: np.ndarray | None, index: tuple) -> np.ndarray:
     """``values[index]``, with NaN for those that are missing."""
     if missing is None:
         return values[index]

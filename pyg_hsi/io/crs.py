@@ -1,4 +1,4 @@
-"""Coordinate systems and grids. rasterio is imported only when one must be interpreted."""
+"""Coordinate systems and grids. Libraries are imported only when one must be interpreted."""
 
 from functools import lru_cache
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
-
-_MAX_FAILURES = 1000
 
 
 @lru_cache(maxsize=16)
@@ -38,20 +36,14 @@ def convert(points: np.ndarray, source: str | None, target: str | None) -> np.nd
     """``[2, points]`` x and y in another CRS, not finite where it does not reach."""
     if same_crs(source, target):
         return points
-    from rasterio.warp import transform
+    from pyproj import Transformer
+    from pyproj.exceptions import ProjError
 
-    converted = np.full(points.shape, np.nan)
-    # One point beyond the projection's reach fails its whole batch, so such batches are halved.
-    batches, failures = [np.arange(points.shape[1])], 0
-    while batches:
-        batch = batches.pop()
-        try:
-            converted[:, batch] = transform(source, target, *points[:, batch].tolist())
-        except Exception as error:  # rasterio keeps the types of GDAL's errors private
-            if (failures := failures + 1) > _MAX_FAILURES:
-                raise InputError(
-                    f"Cannot convert coordinates between the labels' CRS and the scene's: {error}. "
-                    "Check that each file declares the CRS that it is really in."
-                ) from error
-            batches += np.array_split(batch, 2) if len(batch) > 1 else []
-    return converted
+    try:
+        transformer = Transformer.from_crs(source, target, always_xy=True)
+    except ProjError as error:
+        raise InputError(
+            f"Cannot convert coordinates between the labels' CRS and the scene's: {error}. "
+            "Check that each file declares the CRS that it is really in."
+        ) from error
+    return np.reshape(transformer.transform(*points), points.shape)

@@ -54,6 +54,23 @@ class Oriented:
         return values.reshape(*values.shape[:2], self.shape[2])
 
 
+class FileVersions:
+    """The state of some files at one moment, by which a later change is noticed."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        # A GIS writes statistics and overviews beside a file that it only shows.
+        sources = [path.absolute() for path in files if path.suffix.lower() not in (".xml", ".ovr")]
+        self._versions = {path: _version(path) for path in sources}
+
+    def check(self) -> None:
+        for path, version in self._versions.items():
+            if _version(path) != version:
+                raise InputError(
+                    f"{path} was changed, replaced or removed after it was opened. "
+                    "Start again, and leave it as it is until the work is done."
+                )
+
+
 class FileCube:
     """A cube that gives the values which its files held when they were opened, or an error.
 
@@ -66,9 +83,7 @@ class FileCube:
     def __init__(self, cube: Cube, files: Iterable[Path]) -> None:
         self.cube, self.shape, self.dtype = cube, cube.shape, cube.dtype
         self.chunks = getattr(cube, "chunks", None)
-        # A GIS writes statistics and overviews beside a file that it only shows.
-        sources = [path.absolute() for path in files if path.suffix.lower() not in (".xml", ".ovr")]
-        self._versions = {path: _version(path) for path in sources}
+        self._versions = FileVersions(files)
         self._values: np.ndarray | None = None
 
     def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
@@ -90,14 +105,8 @@ class FileCube:
 
     def check_unchanged(self) -> None:
         """Refuse to go on if a file that is still needed has been changed, replaced or removed."""
-        if self._values is not None:
-            return
-        for path, version in self._versions.items():
-            if _version(path) != version:
-                raise InputError(
-                    f"{path} was changed, replaced or removed after it was opened. "
-                    "Start again, and leave it as it is until the work is done."
-                )
+        if self._values is None:
+            self._versions.check()
 
 
 def _spend(size: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -34,8 +34,8 @@ class Raster:
     wavelengths: np.ndarray | None = None
     nodata: float | None = None
     bad_bands: Sequence[int] = ()
-    scale: Any = 1.0
-    offset: Any = 0.0
+    scale: float | np.ndarray = 1.0
+    offset: float | np.ndarray = 0.0
     georeference: Georeference | None = None
     mask: np.ndarray | None = None
     """The file's own mask, true where it has data."""
@@ -52,8 +52,7 @@ class Raster:
 class Wanted:
     """Which array to take from a file that may hold several, and how to turn it."""
 
-    role: str = "cube"
-    """``cube``, ``labels`` or ``mask``."""
+    role: Literal["cube", "labels", "mask"] = "cube"
     key: str | None = None
     band_axis: int | None = None
     grid: tuple[int, ...] | None = None

@@ -4,9 +4,10 @@ import logging
 import math
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.errors import InputError
@@ -18,15 +19,16 @@ from pyg_hsi.io.wavelengths import parse_bands
 
 logger = logging.getLogger(__name__)
 
+MaskLike: TypeAlias = str | Path | ArrayLike
+
 
 def make_scene(
     raster: Raster,
     name: str,
-    *,
-    mask: Any = None,
-    drop_bands: str | Iterable[int] | None = None,
-    nodata: float | None = None,
-    scale: float | None = None,
+    mask: MaskLike | None,
+    drop_bands: str | Iterable[int] | None,
+    nodata: float | None,
+    scale: float | None,
 ) -> Scene:
     """The options are those of :func:`pyg_hsi.read_scene`."""
     check_pixels(raster.path, raster.cube.shape)
@@ -54,11 +56,11 @@ def make_scene(
     return scene if mask is None else _masked(scene, mask)
 
 
-def _masked(scene: Scene, mask: Any) -> Scene:
+def _masked(scene: Scene, mask: MaskLike) -> Scene:
     files: tuple[Path, ...] = ()
     if isinstance(mask, str | Path):
         raster = open_raster(Path(mask), Wanted("mask", grid=scene.shape[:2]))
-        keep, files = _kept(raster, scene), raster.files
+        keep, files = _read_mask(raster, scene), raster.files
     else:
         keep = np.nan_to_num(np.asarray(mask)) != 0
     scene = scene.without(pixels=~keep)
@@ -71,7 +73,7 @@ def _masked(scene: Scene, mask: Any) -> Scene:
     return scene
 
 
-def _kept(raster: Raster, scene: Scene) -> np.ndarray:
+def _read_mask(raster: Raster, scene: Scene) -> np.ndarray:
     bands = raster.cube.shape[2]
     if bands > 1 and not (bands <= 4 and raster.cube.dtype == np.uint8):
         raise InputError(

@@ -137,3 +137,13 @@ def test_reading_a_whole_scene_takes_its_values_once(cube):
     scene = Scene(Counted())
     assert_array_equal(scene.read(), np.nan_to_num(cube))
     assert (scene.valid.sum(), scene.cube.taken) == (98, cube.size)
+
+
+def test_a_view_reorders_rescales_clips_and_repairs(cube):
+    bands, scale, offset = np.array([4, 1]), np.array([2, 1]), np.array([0, -5])
+    expected = cube[..., bands] * scale + offset
+    clipped = Scene(cube).view(bands, scale, offset, np.array([[300, 200], [700, 600]]))
+    assert_allclose(clipped.read(), expected.clip([300, 200], [700, 600]))
+    negated = Scene(cube).view(bands, scale, offset, repair=lambda x: np.negative(x, out=x))
+    assert_allclose(negated.read(), -expected)
+    assert_allclose(negated.spectra(np.array([3]), np.array([2])), -expected[[3], [2]])

@@ -41,6 +41,16 @@ def test_options_take_the_place_of_the_files_own(tmp_path):
         read_scene(envi(tmp_path), scale=0)
 
 
+def test_the_users_nodata_of_zero_marks_by_one_band_and_the_files_by_all(tmp_path):
+    cube = CUBE.copy()
+    cube[0, 0, 2] = cube[1, 1] = cube[..., 4] = 0
+    for path in (envi(tmp_path, cube, "data ignore value = 0"), npy(tmp_path / "x.npy", cube)):
+        assert np.argwhere(~read_scene(path).valid).tolist() == [[1, 1]]
+        scene = read_scene(path, nodata=0)
+        assert np.argwhere(~scene.valid).tolist() == [[0, 0], [1, 1]]
+        assert scene.good_bands.tolist() == [0, 1, 2, 3]
+
+
 def test_a_mask_keeps_what_is_not_zero(tmp_path):
     keep = CUBE[..., 0] > 50
     path = geotiff(tmp_path / "x.tif")

@@ -4,7 +4,6 @@ import logging
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -61,28 +60,29 @@ def open_envi(header_path: Path, data: Path | None = None) -> Raster:
 
 def with_header(raster: Raster, header: Header) -> Raster:
     """Add what a header says about the bands and the classes."""
-    bands = raster.cube.shape[2]
-    # A one-band product often keeps the lists of the cube that it was made from.
-    found: dict[str, Any] = _band_facts(header, bands) if bands > 1 else {"legend": _legend(header)}
+    raster = replace(raster, files=(header.path, *raster.files))
     if "data ignore value" in header:
-        found["nodata"] = header.number("data ignore value")
-    return replace(raster, files=(header.path, *raster.files), **found)
+        raster = replace(raster, nodata=header.number("data ignore value"))
+    # A one-band product often keeps the lists of the cube that it was made from.
+    if raster.cube.shape[2] == 1:
+        return replace(raster, legend=_legend(header))
+    return _with_bands(raster, header)
 
 
 def _layout(header: Header) -> tuple[RawArray, tuple[int, int, int]]:
-    size = [header.whole(key, 1) for key in ("lines", "samples", "bands")]
+    size = [header.integer(key, 1) for key in ("lines", "samples", "bands")]
     if size[2] > MAX_BANDS:
-        raise header.wrong("bands", f"at most {MAX_BANDS:,}, which is the limit")
-    code, order = header.whole("data type", 1), header.whole("byte order", 0, default=0)
+        raise header.error("bands", f"at most {MAX_BANDS:,}, which is the limit")
+    code, order = header.integer("data type", 1), header.integer("byte order", 0, default=0)
     if code not in DATA_TYPES:
-        raise header.wrong("data type", "integers or real numbers (1 to 5, or 12 to 15)")
+        raise header.error("data type", "integers or real numbers (1 to 5, or 12 to 15)")
     if order > 1:
-        raise header.wrong("byte order", "0 or 1")
+        raise header.error("byte order", "0 or 1")
     if "interleave" not in header and size[2] > 1:
         raise InputError(f"{header.path} does not give 'interleave'. Add it: bsq, bil or bip.")
     axes = _AXES.get(header.get("interleave", "bsq").lower())
     if axes is None:
-        raise header.wrong("interleave", "bsq, bil or bip")
+        raise header.error("interleave", "bsq, bil or bip")
     for key in ("file compression", "major frame offsets", "minor frame offsets"):
         if key in header and np.any(header.numbers(key)):
             raise InputError(
@@ -91,13 +91,13 @@ def _layout(header: Header) -> tuple[RawArray, tuple[int, int, int]]:
             )
     shape = tuple(size[axes.index(axis)] for axis in range(3))
     dtype = np.dtype("<>"[order] + DATA_TYPES[code])
-    return RawArray(header.path, shape, dtype, header.whole("header offset", 0, default=0)), axes
+    return RawArray(header.path, shape, dtype, header.integer("header offset", 0, default=0)), axes
 
 
 def _find_data(header: Path, size: int | None) -> Path:
     """The header's partner: one with a usual name, or else the one that has the right size."""
     usual = [str(header).removesuffix(header.suffix) + ending for ending in ("", *DATA_ENDINGS)]
-    found = list(map(Path, filter(os.path.isfile, usual))) or _namesakes(header)
+    found = list(map(Path, filter(os.path.isfile, usual))) or _files_with_same_stem(header)
     fitting = [path for path in found if size in (None, path.stat().st_size)]
     found = fitting or [path for path in found if path.suffix.lower() not in _COPIES]
     if len(found) > 1:
@@ -111,7 +111,7 @@ def _find_data(header: Path, size: int | None) -> Path:
     return found[0]
 
 
-def _namesakes(header: Path) -> list[Path]:
+def _files_with_same_stem(header: Path) -> list[Path]:
     # Plain strings, since this runs for each scene of a folder that may hold thousands.
     start = header.stem + "."
     names = [name for name in os.listdir(header.parent) if name.startswith(start)]  # noqa: PTH208
@@ -119,22 +119,22 @@ def _namesakes(header: Path) -> list[Path]:
     return [path for path in paths if path.is_file() and path.suffix.lower() not in _OTHER_FORMATS]
 
 
-def _band_facts(header: Header, bands: int) -> dict[str, Any]:
-    facts: dict[str, Any] = {}
+def _with_bands(raster: Raster, header: Header) -> Raster:
+    bands = raster.cube.shape[2]
     if (centres := header.numbers("wavelength", bands)) is not None:
         unit = header.get("wavelength units") or header.get("z plot titles", "")
-        facts["wavelengths"] = to_nanometres(centres, unit)
+        raster = replace(raster, wavelengths=to_nanometres(centres, unit))
     elif len(names := header.words("band names")) == bands:
-        facts["wavelengths"] = wavelengths_in_names(names)
+        raster = replace(raster, wavelengths=wavelengths_in_names(names))
     if (good := header.numbers("bbl", bands)) is not None:
-        facts["bad_bands"] = np.flatnonzero(good == 0)
+        raster = replace(raster, bad_bands=np.flatnonzero(good == 0).tolist())
     divisor = header.number("reflectance scale factor") or 1.0
     gains, offsets = (header.numbers(f"data {kind} values", bands) for kind in ("gain", "offset"))
     if gains is not None or divisor != 1:
-        facts["scale"] = (1.0 if gains is None else gains) / divisor
+        raster = replace(raster, scale=(1.0 if gains is None else gains) / divisor)
     if offsets is not None:
-        facts["offset"] = offsets / divisor
-    return facts
+        raster = replace(raster, offset=offsets / divisor)
+    return raster
 
 
 def _legend(header: Header) -> Legend:

@@ -23,7 +23,7 @@ def read_georeference(header: Header) -> Georeference | None:
     except ValueError:
         numbers = np.empty(0)
     if len(numbers) < 6 or not np.isfinite(numbers).all() or not numbers[4:].all():
-        raise header.wrong("map info", "a projection, a pixel, its coordinates and its size")
+        raise header.error("map info", "a projection, a pixel, its coordinates and its size")
     # Resonon gives the UTM latitude band where the hemisphere belongs.
     if words[0].upper() == "UTM" and len(words) > 8 and re.fullmatch("(?i)[C-M]", words[8]):
         words[8] = "South"

@@ -33,25 +33,25 @@ class Header(dict[str, str]):
         try:
             values = np.array(self[key].replace(",", " ").split(), float)
         except ValueError as error:
-            raise self.wrong(key, "numbers") from error
+            raise self.error(key, "numbers") from error
         if count not in (None, len(values)):
-            raise self.wrong(key, f"{count} number{'s' * (count != 1)}, not {len(values)}")
+            raise self.error(key, f"{count} number{'s' * (count != 1)}, not {len(values)}")
         return values
 
     def number(self, key: str) -> float | None:
         values = self.numbers(key, 1)
         return None if values is None else float(values[0])
 
-    def whole(self, key: str, least: int, default: int | None = None) -> int:
+    def integer(self, key: str, least: int, default: int | None = None) -> int:
         """A whole number, which must be present unless it has a default."""
         value = self.number(key) if key in self else default
         if value is None:
             raise InputError(f"{self.path} does not give '{key}', which an ENVI header must.")
         if not float(value).is_integer() or value < least:
-            raise self.wrong(key, f"a whole number of at least {least}")
+            raise self.error(key, f"a whole number of at least {least}")
         return int(value)
 
-    def wrong(self, key: str, expected: str) -> InputError:
+    def error(self, key: str, expected: str) -> InputError:
         shown = " ".join(self[key][:60].split()) + "..." * (len(self[key]) > 60)
         return InputError(f"{self.path} has '{key} = {shown}'; expected {expected}. Correct it.")
 

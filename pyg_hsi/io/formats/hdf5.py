@@ -1,19 +1,14 @@
 """HDF5, and the formats built on it: NetCDF-4 and MATLAB 7.3."""
 
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
-from pyg_hsi.io.formats.envi_georeference import read_georeference
-from pyg_hsi.io.formats.envi_header import Header
-from pyg_hsi.io.formats.netcdf_bands import gdal_bands, open_bands
-from pyg_hsi.io.formats.variables import Variable, open_variables, plain_attributes
+from pyg_hsi.io.formats.variables import Attributes, Variable, plain_attributes
 from pyg_hsi.io.raster import Raster, Wanted, reading
-from pyg_hsi.io.sensors.emit import is_emit, open_emit
+from pyg_hsi.io.sensors.registry import open_product
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable"
 _REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
@@ -44,33 +39,24 @@ def open_hdf5(path: Path, wanted: Wanted) -> Raster:
             if isinstance(item, h5py.Dataset)
             and _BARE_DIMENSION not in str(attributes(name).get("name"))
         ]
-        if is_emit(variables):
-            return open_emit(path, variables, attributes(""), wanted)
-        if bands := gdal_bands(variables):
-            return open_bands(path, bands)
-        raster = open_variables(path, variables, wanted)
-        # NEON places its flight lines with a line of an ENVI header.
-        if name := next((name for name in names if name.endswith("/Map_Info")), None):
-            header = Header(path, {"map info": np.ravel(file[name].asstr()[()])[0]})
-            raster = replace(raster, georeference=read_georeference(header))
-        return raster
+        return open_product(path, variables, attributes(""), wanted)
 
 
-def _attributes(item: h5py.HLObject) -> dict[str, Any]:
+def _attributes(item: h5py.HLObject) -> Attributes:
     """References to other objects are slow to read, so they stand as None."""
     stored = item.attrs
     return plain_attributes({key: None if key in _REFERENCES else stored[key] for key in stored})
 
 
 def _describe(
-    path: Path, name: str, dataset: h5py.Dataset, own: dict[str, Any], parents: dict[str, Any]
+    path: Path, name: str, dataset: h5py.Dataset, own: Attributes, parents: Attributes
 ) -> Variable:
-    attributes = {key: value for key, value in parents.items() if "wavelength" in key} | own
+    attributes = {key: value for key, value in parents.items() if "wavelength" in key} | dict(own)
     matlab_class, shape = own.get("matlab_class"), dataset.shape or ()
     is_matlab = matlab_class is not None or path.suffix.lower() == ".mat"
     order = -1 if is_matlab else 1
     is_named = "dimension_list" in own or "dimension_labels" in own
-    dimensions = list(map(_dimension_name, dataset.dims)) if is_named else [""] * len(shape)
+    dimensions = _dimension_names(dataset) if is_named else [""] * len(shape)
     return Variable(
         name,
         shape[::order],
@@ -82,5 +68,5 @@ def _describe(
     )
 
 
-def _dimension_name(dimension: Any) -> str:
-    return dimension.label or (dimension[0].name.rpartition("/")[2] if len(dimension) else "")
+def _dimension_names(dataset: h5py.Dataset) -> list[str]:
+    return [d.label or (d[0].name.rpartition("/")[2] if len(d) else "") for d in dataset.dims]

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from scipy.io import netcdf_file, netcdf_variable
 
-from pyg_hsi.io.formats.netcdf_bands import gdal_bands, open_bands
 from pyg_hsi.io.formats.raw import read_in_slabs
-from pyg_hsi.io.formats.variables import Variable, open_variables, plain_attributes
+from pyg_hsi.io.formats.variables import Variable, plain_attributes
 from pyg_hsi.io.raster import Raster, Wanted, reading
+from pyg_hsi.io.sensors.registry import open_product
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,7 @@ def open_netcdf3(path: Path, wanted: Wanted) -> Raster:
     with reading(path, "NetCDF"):
         with netcdf_file(path) as file:
             variables = [_describe(path, name, file.variables[name]) for name in file.variables]
-        if bands := gdal_bands(variables):
-            return open_bands(path, bands)
-        return open_variables(path, variables, wanted)
+        return open_product(path, variables, {}, wanted)
 
 
 def _describe(path: Path, name: str, stored: netcdf_variable) -> Variable:

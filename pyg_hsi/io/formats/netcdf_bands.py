@@ -9,8 +9,8 @@ import numpy as np
 
 from pyg_hsi.data.cube import Cube
 from pyg_hsi.io.cubes import bounded_chunks
-from pyg_hsi.io.formats.variables import Variable
-from pyg_hsi.io.raster import Raster
+from pyg_hsi.io.formats.variables import Attributes, Variable
+from pyg_hsi.io.raster import Raster, Wanted
 from pyg_hsi.io.wavelengths import to_nanometres
 
 
@@ -26,14 +26,14 @@ class StackedCube:
         return np.stack([layer[window][..., 0] for layer in self.layers]).transpose(1, 2, 0)
 
 
-def gdal_bands(variables: Sequence[Variable]) -> list[Variable]:
-    """Band1, Band2 and so on, if GDAL wrote the file."""
+def open_gdal_bands(
+    path: Path, variables: Sequence[Variable], attributes: Attributes, wanted: Wanted
+) -> Raster | None:
+    """Band1, Band2 and so on as one cube, if GDAL wrote the file."""
     named = {variable.name: variable for variable in variables if len(variable.dimensions) == 2}
     bands = [named[name] for name in takewhile(named.__contains__, (f"Band{n}" for n in count(1)))]
-    return bands if bands and "GDAL" in str(bands[0].attributes.get("long_name")) else []
-
-
-def open_bands(path: Path, bands: Sequence[Variable]) -> Raster:
+    if not bands or "GDAL" not in str(bands[0].attributes.get("long_name")):
+        return None
     from pyg_hsi.io.formats.gdal import open_gdal
 
     layers = [open_gdal(path, band.name) for band in bands]
@@ -43,6 +43,6 @@ def open_bands(path: Path, bands: Sequence[Variable]) -> Raster:
         cube=StackedCube([layer.cube for layer in layers]),
         wavelengths=to_nanometres(centres, str(bands[0].attributes.get("wavelength_units", ""))),
         bad_bands=[number for number, layer in enumerate(layers) if len(layer.bad_bands)],
-        scale=np.concatenate([layer.scale for layer in layers]),
-        offset=np.concatenate([layer.offset for layer in layers]),
+        scale=np.hstack([layer.scale for layer in layers]),
+        offset=np.hstack([layer.offset for layer in layers]),
     )

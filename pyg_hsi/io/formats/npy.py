@@ -1,12 +1,11 @@
 """NumPy's ``.npy`` and ``.npz`` files. Nothing in them is ever unpickled."""
 
-import zipfile
 from pathlib import Path
 from typing import IO
+from zipfile import ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
 from numpy.lib import format as npy_format
-from numpy.lib.npyio import NpzFile
 
 from pyg_hsi.io.formats.raw import RawArray
 from pyg_hsi.io.formats.variables import Variable, open_variables
@@ -19,8 +18,8 @@ def open_npy(path: Path, wanted: Wanted) -> Raster:
 
 
 def open_npz(path: Path, wanted: Wanted) -> Raster:
-    with reading(path, "a NumPy archive"), path.open("rb") as file, NpzFile(file) as archive:
-        members = [member for member in archive.zip.infolist() if member.filename.endswith(".npy")]
+    with reading(path, "a NumPy archive"), path.open("rb") as file, ZipFile(file) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         return open_variables(path, [_member(path, file, archive, one) for one in members], wanted)
 
 
@@ -43,11 +42,16 @@ def _mapped(path: Path, name: str, file: IO[bytes]) -> Variable:
     return Variable(name, shape, checked, is_fortran, is_numeric=dtype.kind in "biuf")
 
 
-def _member(path: Path, file: IO[bytes], archive: NpzFile, member: zipfile.ZipInfo) -> Variable:
+def _member(path: Path, file: IO[bytes], archive: ZipFile, member: ZipInfo) -> Variable:
     name = member.filename.removesuffix(".npy")
-    with archive.zip.open(member) as stream:
-        if member.compress_type == zipfile.ZIP_STORED:
+    with archive.open(member) as stream:
+        if member.compress_type == ZIP_STORED:
             # Opening the member has moved the archive's own file to its first byte.
             return _mapped(path, name, file)
         shape, _, dtype = _header(stream)
-    return Variable(name, shape, lambda: archive[name], is_numeric=dtype.kind in "biuf")
+
+    def inflate() -> np.ndarray:
+        with archive.open(member) as stream:
+            return npy_format.read_array(stream, allow_pickle=False)
+
+    return Variable(name, shape, inflate, is_numeric=dtype.kind in "biuf")

@@ -4,6 +4,7 @@ import pkgutil
 from pathlib import Path
 
 from pyg_hsi.errors import InputError
+from pyg_hsi.io.cubes import FileVersions
 from pyg_hsi.io.formats.envi import (
     DATA_ENDINGS,
     find_header,
@@ -48,7 +49,10 @@ def check_file(path: Path) -> None:
 def open_raster(path: Path, wanted: Wanted) -> Raster:
     """Open a cube, a label raster or a mask, reading as little of it as the format allows."""
     check_file(path)
-    return with_sidecar(_open(path, wanted))
+    versions = FileVersions([path])
+    raster = with_sidecar(_open(path, wanted))
+    versions.check()
+    return raster
 
 
 def _open(path: Path, wanted: Wanted) -> Raster:

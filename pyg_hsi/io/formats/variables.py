@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -29,6 +29,9 @@ _X_DIMENSION = r"x|lon|longitude|easting|columns?|cols?|samples?"
 _Y_DIMENSION = r"y|lat|latitude|northing|rows?|lines?"
 _NODATA = ("_fillvalue", "missing_value", "data_ignore_value", "nodata")
 
+Attributes: TypeAlias = Mapping[str, Any]
+"""Text, numbers or arrays by name, of whatever type the file chose."""
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:
@@ -42,7 +45,7 @@ class Variable:
     is_reversed: bool = False
     """Whether the stored array has its axes in the opposite order, as MATLAB's and Fortran's do."""
     dimensions: Sequence[str] = ()
-    attributes: Mapping[str, Any] = field(default_factory=dict)
+    attributes: Attributes = field(default_factory=dict)
     """By lower-case name."""
     is_numeric: bool = True
 
@@ -68,18 +71,20 @@ def open_variables(path: Path, variables: Sequence[Variable], wanted: Wanted) ->
     """The raster that ``wanted`` picks from a file's arrays."""
     chosen = _choose(path, variables, wanted)
     axes = chosen.axes(3 if wanted.role == "cube" else 2)
-    spectra = _wavelength_lists(chosen, variables)
+    wavelengths = _wavelength_lists(chosen, variables)
     if len(axes) == 3:
-        band = _band_axis(path, chosen, axes, wanted, set(spectra))
+        band = _band_axis(path, chosen, axes, wanted, set(wavelengths))
         axes = [*(axis for axis in axes if axis != band), band]
     if _named(chosen, axes[0], _X_DIMENSION) and _named(chosen, axes[1], _Y_DIMENSION):
         axes[:2] = axes[1], axes[0]
     last = len(chosen.shape) - 1
-    stored, facts = chosen.open(), chosen.attributes
+    stored, attributes = chosen.open(), chosen.attributes
     dtype = stored.dtype
-    nodata = next((float(np.ravel(facts[key])[0]) for key in _NODATA if key in facts), None)
+    nodata = next(
+        (float(np.ravel(attributes[key])[0]) for key in _NODATA if key in attributes), None
+    )
     # Classic NetCDF has no unsigned types, so it writes such values and their nodata as signed.
-    if str(facts.get("_unsigned")).lower() == "true" and dtype.kind == "i":
+    if str(attributes.get("_unsigned")).lower() == "true" and dtype.kind == "i":
         dtype = np.dtype(f"u{dtype.itemsize}")
         if nodata is not None and np.iinfo(stored.dtype).min <= nodata < 0:
             nodata += 256**dtype.itemsize
@@ -89,11 +94,11 @@ def open_variables(path: Path, variables: Sequence[Variable], wanted: Wanted) ->
     return Raster(
         cube[:, :] if isinstance(stored, np.ndarray) else cube,
         (path,),
-        wavelengths=spectra.get(cube.shape[2]),
+        wavelengths=wavelengths.get(cube.shape[2]),
         nodata=nodata,
         bad_bands=np.flatnonzero(np.ravel(good) == 0).tolist(),
-        scale=_scale(facts),
-        offset=np.ravel(facts.get("add_offset", 0.0)).astype(float),
+        scale=_scale(attributes),
+        offset=np.ravel(attributes.get("add_offset", 0.0)).astype(float),
         georeference=_georeference(chosen, axes, {v.leaf: v for v in variables}),
     )
 
@@ -176,7 +181,7 @@ def _named(variable: Variable, axis: int, pattern: str) -> bool:
     return len(names) == len(variable.shape) and bool(re.fullmatch(pattern, names[axis].lower()))
 
 
-def _scale(attributes: Mapping[str, Any]) -> np.ndarray:
+def _scale(attributes: Attributes) -> np.ndarray:
     factor = np.ravel(attributes.get("scale_factor", 1.0)).astype(float)
     # NetCDF multiplies by its scale factor. NEON, which also has this key, divides by it.
     return 1 / factor if "data_ignore_value" in attributes and (factor > 1).all() else factor
@@ -200,8 +205,8 @@ def _georeference(
         sides.append((float(step), float(centres[0] - step / 2)))
     (height, top), (width, left) = sides
     mapping = named.get(str(cube.attributes.get("grid_mapping", "spatial_ref")))
-    facts = mapping.attributes if mapping else {}
-    crs = facts.get("crs_wkt") or facts.get("spatial_ref")
+    attributes = mapping.attributes if mapping else {}
+    crs = attributes.get("crs_wkt") or attributes.get("spatial_ref")
     if crs is None and cube.dimensions[axes[0]].lower().startswith("lat"):
         crs = "EPSG:4326"
     if crs is None:
@@ -211,7 +216,7 @@ def _georeference(
     return Georeference((width, 0.0, left, 0.0, height, top), wkt(crs))
 
 
-def plain_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
+def plain_attributes(attributes: Attributes) -> Attributes:
     """Attributes by lower-case name, with their text as ``str``."""
     return {
         key.lower(): value.decode(errors="replace") if isinstance(value, bytes) else value

@@ -1,9 +1,8 @@
 """EMIT granules, which hold a swath and a table that says where its pixels lie on the map."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from pyg_hsi.data.cube import Cube, gather
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.crs import wkt
-from pyg_hsi.io.formats.variables import Variable, open_variables
+from pyg_hsi.io.formats.variables import Attributes, Variable, open_variables
 from pyg_hsi.io.raster import Raster, Wanted, describe_shape
 
 _TABLES = ("location/glt_y", "location/glt_x")
@@ -35,14 +34,12 @@ class LookupCube:
         return values
 
 
-def is_emit(variables: Sequence[Variable]) -> bool:
-    return {variable.name for variable in variables}.issuperset(_TABLES)
-
-
 def open_emit(
-    path: Path, variables: Sequence[Variable], attributes: Mapping[str, Any], wanted: Wanted
-) -> Raster:
+    path: Path, variables: Sequence[Variable], attributes: Attributes, wanted: Wanted
+) -> Raster | None:
     named = {variable.name: variable for variable in variables}
+    if not all(name in named for name in _TABLES):
+        return None
     key = wanted.key or next((key for key in ("reflectance", "radiance") if key in named), None)
     if key is None and "mask" in named:
         cubes = (f"{v.name} ({describe_shape(v.shape)})" for v in variables if len(v.shape) == 3)
@@ -59,12 +56,11 @@ def open_emit(
             "If the granule was cropped, crop its table too."
         )
     c, a, b, f, d, e = map(float, attributes["geotransform"])
+    crs = wkt(attributes.get("spatial_ref", "EPSG:4326"))
     fill = swath.nodata if swath.nodata is not None else 0
     return replace(
         swath,
         cube=LookupCube(swath.cube, rows, columns, fill),
         mask=(rows > 0) & (columns > 0),
-        georeference=Georeference(
-            (a, b, c, d, e, f), wkt(attributes.get("spatial_ref", "EPSG:4326"))
-        ),
+        georeference=Georeference((a, b, c, d, e, f), crs),
     )

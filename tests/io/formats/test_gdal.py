@@ -7,7 +7,7 @@ import rasterio.shutil
 
 from pyg_hsi import InputError, read_scene
 from pyg_hsi.io.cubes import FileCube
-from tests.io.samples import CUBE, GRID, WAVELENGTHS, geotiff
+from tests.io.samples import CUBE, GRID, WAVELENGTHS, envi, geotiff
 
 LARGER = np.random.default_rng(1).integers(1, 9000, (40, 50, 6)).astype(np.uint16)
 TILED = {"tiled": True, "blockxsize": 16, "blockysize": 16}
@@ -113,6 +113,19 @@ def test_gdals_other_formats(tmp_path, name, driver, options):
     assert np.allclose(scene.wavelengths, WAVELENGTHS)
 
 
+def test_a_scene_lists_every_file_that_gdal_reads(tmp_path):
+    rasterio.shutil.copy(envi(tmp_path).with_suffix(".img"), tmp_path / "a.vrt", driver="VRT")
+    (tmp_path / "b.vrt").write_text((tmp_path / "a.vrt").read_text().replace("x.img", "a.vrt"))
+    names = {path.name for path in read_scene(tmp_path / "b.vrt").files}
+    assert names == {"b.vrt", "a.vrt", "x.img", "x.hdr"}
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False):
+        options = {"profile": "baseline", "tfw": "yes"}
+        geotiff(tmp_path / "y.tif", edit=lambda file: file.write_mask(True), crs=None, **options)
+    (tmp_path / "y.tif.aux.xml").write_text("<PAMDataset/>")
+    assert set(read_scene(tmp_path / "y.tif").files) == set(tmp_path.glob("y.*"))
+
+
+@pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
 def test_no_georeference_is_invented(tmp_path):
     assert read_scene(geotiff(tmp_path / "x.tif", transform=None, crs=None)).georeference is None
 
