@@ -6,16 +6,16 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
 
-from pyg_hsi.evaluation.tables import one_line
+from pyg_hsi.strings import one_line
 
 
 def say(message: str) -> None:
     """Print one line on standard error, over any progress bar."""
     erase = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(erase + one_line(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # the terminal may have been closed
+        print(erase + one_line(message), file=sys.stderr, flush=True)
 
 
 class _Notes(logging.Handler):
@@ -52,16 +52,21 @@ def notes(shown: bool, quiet: bool) -> Iterator[None]:
 
 @contextmanager
 def stop_on_signals() -> Iterator[None]:
-    """Treat a scheduler's SIGTERM like Ctrl-C, so that unfinished files are removed."""
+    """Treat a scheduler's SIGTERM and a closed terminal like Ctrl-C, which removes hidden files."""
+    numbers = [one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP")]
+    # Only the main thread may set handlers, and nohup's choice to ignore SIGHUP must stand.
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [one for one in numbers if is_main and signal.getsignal(one) == signal.SIG_DFL]
 
-    def stop(number: int, _: Any) -> None:
+    def stop(number: int, _: object) -> None:
+        for one in numbers:  # a terminal may hang up twice, which must not stop the tidying
+            signal.signal(one, signal.SIG_IGN)
         raise KeyboardInterrupt(number)
 
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, stop)
+    for one in numbers:
+        signal.signal(one, stop)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for one in numbers:
+            signal.signal(one, signal.SIG_DFL)

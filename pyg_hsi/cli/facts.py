@@ -1,13 +1,13 @@
 """A scene's facts, laid out for a terminal."""
 
 import math
-from typing import Any
 
-from pyg_hsi.evaluation.tables import Table, one_line
-from pyg_hsi.workflows.info import bands_in_words
+from pyg_hsi.evaluation.tables import Table
+from pyg_hsi.strings import one_line
+from pyg_hsi.workflows.info import SceneFacts, bands_in_words
 
 
-def format_facts(facts: dict[str, Any]) -> str:
+def format_facts(facts: SceneFacts) -> str:
     """What ``scene_facts`` gave, as lines of text and a table of the classes."""
     pixels, wavelengths = facts["height"] * facts["width"], facts["wavelengths_nm"]
     lines = {

@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
     if argv is None:
         # Importing torch makes many objects that are never garbage. Searching them all,
-        # again and again and once more at exit, would be a fifth of a short command's time.
+        # again and again and once more at exit, would be a third of a short command's time.
         gc.set_threshold(700, 10, 1000)
         atexit.register(gc.freeze)
     try:
@@ -40,9 +40,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         return _fail(f"{error}. Check the paths, their permissions and the free space.")
-    except MemoryError:
-        return _fail("Out of memory. Try the default model, fewer labels or a smaller batch_size.")
-    except RuntimeError as error:
+    except (MemoryError, RuntimeError) as error:
+        from pyg_hsi.estimators.training.memory import out_of_memory_advice
+
+        if advice := out_of_memory_advice(error):
+            return _fail(advice)
         if "WORLD_SIZE" not in os.environ or "by peer" not in str(error):
             raise
         return _fail("Another rank has stopped; see its message.")
@@ -50,12 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: Namespace) -> int:
     from pyg_hsi.cli import commands
-    from pyg_hsi.estimators.training.parallel import process_group, ranks
+    from pyg_hsi.estimators.training.parallel import ranks, share_work
     from pyg_hsi.progress import show_progress
 
     if any(":" in (vars(args).get(key) or "") for key in ("model", "models", "network")):
         sys.path.append("")  # my_package:MyModel may lie in the current folder
-    with stop_on_signals(), process_group():
+    with stop_on_signals(), share_work():
         speaks = ranks()[0] == 0
         with notes(speaks, args.quiet), show_progress(speaks and not args.quiet):
             result = getattr(commands, args.command)(args)

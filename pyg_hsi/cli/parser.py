@@ -148,7 +148,7 @@ _COMMANDS: dict[str, tuple[str, str, dict[str, list[_Option]]]] = {
                 _option("scene", metavar="MAP", help="a map, or a folder of maps"),
                 _changed(_LABELS, required=True),
                 *_LABEL_FORM,
-                _option("--clusters", action="store_true", help="score by ACC, NMI and ARI"),
+                _option("--clusters", action="store_true", help="match codes to classes first"),
             ],
             "output": [
                 _option("--json", action="store_true", help="print the report as JSON"),
@@ -207,7 +207,7 @@ class UsageError(InputError):
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
 
         print(f"pyg-hsi {version('pyg-hsi')}")
@@ -234,6 +234,11 @@ def build_parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         command.add_argument("-q", "--quiet", action="store_true", help="no progress bars or notes")
+        command.add_argument(
+            "--overwrite",
+            action="store_true",
+            help="replace files that are not earlier outputs of the same kind; never an input",
+        )
         for heading, options in groups.items():
             group = command.add_argument_group(heading)
             for flags, how in options:

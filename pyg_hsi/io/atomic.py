@@ -81,12 +81,3 @@ def check_writable(path: str | Path) -> None:
         probe = hidden_name(path)
         probe.touch()
         probe.unlink()
-
-
-@contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """Give a hidden file to write, which becomes ``path`` only if the block succeeds."""
-    check_writable(path)
-    with all_or_none() as changes:
-        changes[Path(path)] = partial = hidden_name(Path(path))
-        yield partial

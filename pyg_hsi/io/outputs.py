@@ -4,6 +4,7 @@ An existing file is replaced only if it is an earlier output of the same kind, o
 An input never is. A job passes all its outputs to :func:`check_outputs` before it starts work.
 """
 
+import logging
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,8 @@ from typing import NamedTuple
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.atomic import all_or_none, check_writable, hidden_name, writing
 from pyg_hsi.io.marks import Kind, kind_of
+
+logger = logging.getLogger(__name__)
 
 # Maps take each other's place, but a command's prediction never takes that of labels.
 _ALSO_REPLACES = {
@@ -110,3 +113,4 @@ def remove_earlier(output: Output) -> None:
     if output.was_written:
         with all_or_none() as changes:
             changes.update(dict.fromkeys([output.path, *output.sidecars]))
+        logger.warning("Removed %s, which was from an earlier run.", output.path)

@@ -2,7 +2,9 @@
 
 import itertools
 import logging
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict, cast
 
 import numpy as np
 
@@ -15,20 +17,60 @@ from pyg_hsi.workflows.source import Source
 logger = logging.getLogger(__name__)
 
 
-def describe(source: Source, plot: str | None = None) -> list[dict[str, Any]]:
-    """Each scene's :func:`scene_facts`. ``plot`` gets a picture of the first scene."""
-    with Outputs(plot=plot).checked(source):
+class ClassCount(TypedDict):
+    code: int
+    name: str
+    pixels: int
+
+
+class SceneFacts(TypedDict):
+    """What ``pyg-hsi info --json`` prints. Bands count from 1."""
+
+    name: str
+    height: int
+    width: int
+    bands: int
+    dtype: str
+    good_bands: int
+    dropped_bands: dict[str, list[int]]
+    valid_pixels: int
+    nodata: float | None
+    scale: list[float]
+    wavelengths_nm: list[float] | None
+    crs: str | None
+    transform: list[float] | None
+    classes: list[ClassCount] | None
+
+
+def describe(
+    source: Source, plot: str | Path | None = None, *, overwrite: bool = False
+) -> list[SceneFacts]:
+    """Say what was understood of each scene and its labels.
+
+    Args:
+        source: The scenes.
+        plot: Gets a picture of the first scene, its labels and their mean spectra.
+        overwrite: Replace a file that is not an earlier picture. Never an input.
+
+    Returns:
+        For each scene, a dictionary of what ``pyg-hsi info --json`` prints.
+
+    Example:
+        >>> describe(Source("indian_pines"))[0]["classes"][0]
+        {'code': 1, 'name': 'Alfalfa', 'pixels': 46}
+    """
+    with Outputs(plot=plot, overwrite=overwrite).checked(source):
         scenes, labels = source.read()
-    each: list[Any] = labels or [None] * len(scenes)
+    each: Sequence[Labels | None] = labels or [None] * len(scenes)
     if plot:
         from pyg_hsi.plot.spectra import plot_scene
 
-        plot_scene(scenes[0], each[0]).save(plot)
+        plot_scene(scenes[0], each[0]).save(plot, overwrite=overwrite)
     return [scene_facts(scene, one) for scene, one in zip(scenes, each)]
 
 
-def scene_facts(scene: Scene, labels: Labels | None = None) -> dict[str, Any]:
-    """Size, type, bands, valid pixels, place and classes, as plain values. Bands count from 1."""
+def scene_facts(scene: Scene, labels: Labels | None = None) -> SceneFacts:
+    """Size, type, bands, valid pixels, place and classes, as plain values."""
     place, classes = scene.georeference, None
     if labels is not None:
         rows = zip(labels.classes.codes, labels.classes.names, labels.counts())
@@ -49,10 +91,10 @@ def scene_facts(scene: Scene, labels: Labels | None = None) -> dict[str, Any]:
         "transform": place and place.transform[:6],
         "classes": classes,
     }
-    return plain(facts)
+    return cast(SceneFacts, plain(facts))
 
 
-def note_losses(scene: Scene) -> None:
+def log_left_out(scene: Scene) -> None:
     """Say which bands and how many pixels are left out, if any."""
     if scene.dropped_bands:
         logger.info("Left out bands %s.", bands_in_words(_dropped(scene)))

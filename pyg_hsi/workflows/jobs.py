@@ -1,31 +1,40 @@
-"""Classify, cluster or predict, from input files to output files."""
+"""Classify, cluster or predict, from input files to output files.
 
-from collections.abc import Mapping
+Each job checks its outputs, gets a fitted model, and hands it to ``_map_and_write``.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import asdict
-from functools import cache, partial
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pyg_hsi.api import load_model
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.splits import SplitSpec
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.registry import DEFAULT_MODEL, STORABLE
+from pyg_hsi.estimators.registry import DEFAULT_MODEL, check_storable
+from pyg_hsi.estimators.training.parallel import ranks
 from pyg_hsi.evaluation.experiments.recipes import Recipe, import_class
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.report import Report
-from pyg_hsi.io.scene_lists import SceneEntry
-from pyg_hsi.workflows.info import note_losses
-from pyg_hsi.workflows.outputs import Outputs
+from pyg_hsi.io.atomic import all_or_none
+from pyg_hsi.workflows.extras import draw_scenes, write_results
+from pyg_hsi.workflows.info import log_left_out
+from pyg_hsi.workflows.outputs import Outputs, refuse
 from pyg_hsi.workflows.source import Source
+
+if TYPE_CHECKING:
+    from pyg_hsi.estimators.base import SceneEstimator
 
 
 def classify(
     source: Source,
     outputs: Outputs,
-    model: Any = DEFAULT_MODEL,
+    model: "str | type | SceneEstimator" = DEFAULT_MODEL,
     *,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
     split: str | None = None,
     buffer: int = 3,
     seed: int = 0,
@@ -33,7 +42,24 @@ def classify(
 ) -> Report:
     """Train on the source's labels, map its scenes, and score the held-out labels if any.
 
-    ``model`` is anything that :func:`pyg_hsi.benchmark` takes, and ``settings`` its arguments.
+    Args:
+        source: The scenes and their labels.
+        outputs: The files to write.
+        model: A name such as ``"svm"`` or ``"my_package:MyModel"``, an estimator or its class,
+            or the class of a PyG network.
+        settings: Arguments for the model.
+        split: What trains, as for :func:`pyg_hsi.split`. Without it, every label does.
+        buffer: In a ``blocks`` split, pixels this near a training pixel are not tested.
+        seed: For the split and the model.
+        device: Such as ``"cpu"``; by default CUDA when there is one.
+
+    Returns:
+        The fitted ``model``, its ``scores`` and the map's ``areas``, which print as a table.
+
+    Example:
+        >>> report = classify(Source("indian_pines"), Outputs("map.tif"), "svm", split="random:2")
+        >>> report.scores.oa > 0.2, int(report.areas.pixels.sum())
+        (True, 21025)
     """
     choices = {"model": model, "set": settings, "split": split, "buffer": buffer}
     report = _new_report(source, outputs, **choices, seed=seed, device=device)
@@ -58,13 +84,20 @@ def cluster(
     source: Source,
     outputs: Outputs,
     n_clusters: int,
-    model: Any = DEFAULT_MODEL,
+    model: "str | type | SceneEstimator" = DEFAULT_MODEL,
     *,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Report:
-    """Find clusters that all the source's scenes share. Its labels only score the result."""
+    """Find clusters that all the source's scenes share. Its labels only score the result.
+
+    ``n_clusters`` is how many. The other arguments and the result are those of :func:`classify`.
+
+    Example:
+        >>> cluster(Source("indian_pines"), Outputs("two.tif"), 2, "kmeans").areas.classes.names
+        ('Cluster 1', 'Cluster 2')
+    """
     choices = {"model": model, "set": settings, "n_clusters": n_clusters}
     report = _new_report(source, outputs, **choices, seed=seed, device=device)
     if "n_clusters" in (settings or {}):
@@ -95,22 +128,39 @@ def predict(
 ) -> Report:
     """Map scenes with a saved model. Of several, one that fails is listed in ``failures``.
 
-    ``network`` is the ``my_package:MyNetwork`` of a model that was trained with a user's own.
+    Args:
+        model_file: What ``Outputs(save=...)`` or ``model.save`` wrote.
+        source: The scenes.
+        outputs: The files to write, other than ``confusion`` and ``tsne``.
+        network: The ``my_package:MyNetwork`` of a model that was trained with a user's own.
+        device: Such as ``"cpu"``; by default CUDA when there is one.
+        check_units: Refuse a scene whose values are far from the training scenes'.
+
+    Returns:
+        A report of the mapped ``scenes``, their ``areas`` and the ``failures``.
+
+    Example:
+        >>> _ = classify(Source("indian_pines"), Outputs(save="m"), "svm", split="random:2")
+        >>> predict("m", Source("indian_pines"), Outputs("again.tif")).failures
+        {}
     """
     choices = {"model_file": model_file, "network": network, "check_units": check_units}
     report = _new_report(source, outputs, **choices, device=device)
-    outputs.refuse("predict", "confusion", "tsne")
+    refuse(outputs, "predict", "confusion", "tsne")
     with outputs.checked(source, model_file):
         with report.watch.stage("load"):
             own = {"network": import_class(network)} if network else {}
             report.model = load_model(model_file, device=device, **own)
-        openers: list[Any] = [partial(_open, source, entry) for entry in source.entries]
-        if not source.several:
-            openers = [cache(openers[0])]  # the plot needs the scene again
-        return _map(report, source, outputs, openers, check_units)
+
+        @lru_cache(1)  # the plot needs the scene again
+        def open_scene(place: int) -> Scene:
+            log_left_out(scene := source.open(source.entries[place]))
+            return scene
+
+        return _map_and_write(report, source, outputs, open_scene, check_units)
 
 
-def _new_report(source: Source, outputs: Outputs, **choices: Any) -> Report:
+def _new_report(source: Source, outputs: Outputs, **choices: object) -> Report:
     if choices.get("seed", 0) not in range(2**32):
         raise InputError(f"The seed must be from 0 to {2**32 - 1}; got {choices['seed']}.")
     return Report(asdict(source) | choices | {"outputs": asdict(outputs)})
@@ -119,11 +169,11 @@ def _new_report(source: Source, outputs: Outputs, **choices: Any) -> Report:
 def _build(
     recipe: Recipe,
     clusters: bool,
-    settings: Mapping[str, Any] | None,
+    settings: Mapping[str, object] | None,
     seed: int,
     device: str | None,
     outputs: Outputs,
-) -> Any:
+) -> "SceneEstimator":
     from pyg_hsi.estimators.base import SceneEstimator
 
     if recipe.clusters != clusters:
@@ -135,8 +185,8 @@ def _build(
             f"{recipe.name} cannot map by window. Derive it from pyg_hsi.estimators.Classifier "
             "or Clusterer, or use it in benchmark."
         )
-    if outputs.save and not any(cls.__name__ in STORABLE for cls in type(model).__mro__):
-        raise InputError(f"{recipe.name} is not in the registry, so cannot be saved.")
+    if outputs.save:
+        check_storable(type(model))
     return model
 
 
@@ -145,22 +195,31 @@ def _fit_and_map(
 ) -> Report:
     report.holdout = holdout
     for scene in scenes:
-        note_losses(scene)
+        log_left_out(scene)
     with report.watch.stage("train"):
         report.model.fit(scenes, holdout.train or None)
-    openers = [partial(scenes.__getitem__, place) for place in range(len(scenes))]
-    return _map(report, source, outputs, openers, check_units=True)
+    return _map_and_write(report, source, outputs, lambda place: scenes[place])
 
 
-def _open(source: Source, entry: SceneEntry) -> Scene:
-    note_losses(scene := source.open(entry))
-    return scene
-
-
-def _map(
-    report: Report, source: Source, outputs: Outputs, openers: list[Any], check_units: bool
+def _map_and_write(
+    report: Report,
+    source: Source,
+    outputs: Outputs,
+    open_scene: Callable[[int], Scene],
+    check_units: bool = True,
 ) -> Report:
-    # It imports scikit-learn, which a mistake in the arguments should not have to wait for.
+    # These import scikit-learn, which a mistake in the arguments should not have to wait for.
     from pyg_hsi.workflows.mapper import Mapper
+    from pyg_hsi.workflows.predictions import Predictor
 
-    return Mapper(report, source, outputs).run(openers, check_units)
+    if ranks()[0] != 0:
+        outputs = Outputs()
+    # No output appears before all are ready, but predict keeps each finished map of a folder.
+    with nullcontext() if source.several and not report.holdout else all_or_none():
+        with report.watch.stage("predict"):
+            predictor = Predictor(report.model, open_scene, check_units)
+            previews = Mapper(report, source, outputs).run(predictor)
+        with report.watch.stage("plot"):
+            draw_scenes(report, source, outputs, open_scene, previews)
+        write_results(report, outputs)
+    return report

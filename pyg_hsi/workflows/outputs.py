@@ -1,6 +1,6 @@
-"""The files that a job writes, and the checks that come before its long work."""
+"""The files that a job writes, all named and checked before its work starts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,17 +8,41 @@ from pathlib import Path
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
 from pyg_hsi.evaluation.files import make_folder
-from pyg_hsi.io.atomic import check_writable
-from pyg_hsi.io.maps.rasters import MAP_ENDINGS, map_files
+from pyg_hsi.io.maps.rasters import MAP_ENDINGS, map_output
+from pyg_hsi.io.marks import Kind
+from pyg_hsi.io.outputs import Output, check_outputs
 from pyg_hsi.plot.checks import picture_format
 from pyg_hsi.workflows.source import Source
+
+# A field of Outputs that is listed here is under the rule of pyg_hsi.io.outputs.
+_ONE_FOR_EACH_SCENE = {"map": Kind.PREDICTION, "confidence": Kind.CONFIDENCE}
+_ONE_FOR_THE_JOB = {
+    "save": Kind.MODEL,
+    "report": Kind.REPORT,
+    "plot": Kind.PICTURE,
+    "confusion": Kind.PICTURE,
+    "tsne": Kind.PICTURE,
+}
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """Where results go. For several scenes, ``map`` and ``confidence`` are folders.
+    """Where a job's results go. What is left out is not written.
 
-    Each scene then gets a file of its own name there, which ends in ``format``.
+    Args:
+        map: The map's file. For several scenes, a folder that gets a file of each one's name.
+        confidence: Likewise, for the chosen class's probability.
+        save: The model file.
+        report: The JSON report.
+        plot: A picture of false colour, labels and map.
+        confusion: A picture of the confusion matrix.
+        tsne: A picture of the model's features.
+        format: The ending of the files in a folder; ``"tif"`` by default.
+        overwrite: Replace files that are not earlier outputs of the same kind. Never an input.
+
+    Example:
+        >>> Outputs("map.hdr", report="report.json").rasters(Source("indian_pines"), "")[0].name
+        'map.hdr'
     """
 
     map: str | Path | None = None
@@ -29,23 +53,23 @@ class Outputs:
     confusion: str | Path | None = None
     tsne: str | Path | None = None
     format: str | None = None
+    overwrite: bool = False
 
     def rasters(self, source: Source, name: str) -> tuple[Path | None, Path | None]:
-        """The map's file and the confidence's, for the scene called ``name``."""
-        within = f"{name}.{self.format or 'tif'}" if source.several else ""
-        first, second = (Path(one, within) if one else None for one in (self.map, self.confidence))
-        return first, second
-
-    def refuse(self, job: str, *names: str) -> None:
-        for name in names:
-            if getattr(self, name):
-                raise InputError(f"{job} has no {name} output. Leave it out of Outputs.")
+        """The map's file and the confidence's, for the scene of ``source`` called ``name``."""
+        paths = {key: output.path for key, output in scene_outputs(self, source, name).items()}
+        return paths.get("map"), paths.get("confidence")
 
     @contextmanager
     def checked(self, source: Source, *more_inputs: str | Path) -> Iterator[None]:
-        """Refuse at once what could not be written. A folder made in vain is removed again."""
+        """Refuse at once what could not be written, or would cost a file.
+
+        Args:
+            source: What the job in the ``with`` block reads.
+            more_inputs: Any other file that it reads.
+        """
         inputs = [*source.files(), *map(Path, more_inputs)]
-        folders = [Path(one) for one in (self.map, self.confidence) if one and source.several]
+        folders = list(_given(self, _ONE_FOR_EACH_SCENE).values()) if source.several else []
         new = [folder for folder in folders if ranks()[0] == 0 and not folder.exists()]
         try:
             # Only rank 0 writes, so only it looks; the others learn the outcome.
@@ -64,32 +88,29 @@ class Outputs:
             if folder.suffix.lower() in MAP_ENDINGS and not folder.is_dir():
                 raise InputError(f"{source.scene} is several scenes: give a folder, not {folder}.")
             make_folder(folder)
-        pictures = [Path(one) for one in (self.plot, self.confusion, self.tsne) if one]
-        for picture in pictures:
-            picture_format(picture)
-        files = [*pictures, *(Path(one) for one in (self.save, self.report) if one)]
+        given = _given(self, _ONE_FOR_THE_JOB)
+        outputs = [Output(path, _ONE_FOR_THE_JOB[key]) for key, path in given.items()]
+        for output in outputs:
+            if output.kind == Kind.PICTURE:
+                picture_format(output.path)
         for entry in source.entries:
-            for raster in filter(None, self.rasters(source, entry.name)):
-                check_writable(raster)
-                files += map_files(raster)
-        check_outputs(files, inputs)
+            outputs += scene_outputs(self, source, entry.name).values()
+        check_outputs(outputs, inputs, self.overwrite)
 
 
-def check_outputs(files: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse an output that is an input, or another output, or cannot be written."""
-    protected = {_identity(path) for path in inputs if path.exists()}
-    taken = set()
-    for file in files:
-        if (identity := _identity(file)) in protected:
-            raise InputError(f"{file} is an input, and is never replaced. Choose another name.")
-        if identity in taken:
-            raise InputError(f"Two outputs would both be written to {file}. Name them apart.")
-        if file.exists() and not (file.is_file() or file.is_dir()):
-            raise InputError(f"{file} is a device or a pipe. Give the name of an ordinary file.")
-        taken.add(identity)
-        check_writable(file)
+def scene_outputs(outputs: Outputs, source: Source, name: str) -> dict[str, Output]:
+    """The rasters of the scene called ``name``, by their field of :class:`Outputs`."""
+    within = f"{name}.{outputs.format or 'tif'}" if source.several else ""
+    given = _given(outputs, _ONE_FOR_EACH_SCENE).items()
+    return {key: map_output(path / within, _ONE_FOR_EACH_SCENE[key]) for key, path in given}
 
 
-def _identity(path: Path) -> object:
-    """The same for all names of one file, links included."""
-    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+def _given(outputs: Outputs, kinds: dict[str, Kind]) -> dict[str, Path]:
+    return {key: Path(getattr(outputs, key)) for key in kinds if getattr(outputs, key)}
+
+
+def refuse(outputs: Outputs, job: str, *names: str) -> None:
+    """Refuse the outputs that a job does not make."""
+    for name in names:
+        if getattr(outputs, name):
+            raise InputError(f"{job} has no {name} output. Leave it out of Outputs.")

@@ -1,59 +1,113 @@
 """Score maps that are already on disk, or compare models."""
 
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyg_hsi import evaluation
 from pyg_hsi.data.labels import share_classes
+from pyg_hsi.datasets.public import find_public
 from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.evaluation.tally import evaluate, map_windows
+from pyg_hsi.io.atomic import all_or_none
 from pyg_hsi.io.maps.rasters import read_map
-from pyg_hsi.workflows.extras import Extras
-from pyg_hsi.workflows.info import note_losses
-from pyg_hsi.workflows.outputs import Outputs, check_outputs
+from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder
+from pyg_hsi.workflows.extras import write_results
+from pyg_hsi.workflows.info import log_left_out
+from pyg_hsi.workflows.outputs import Outputs, refuse
 from pyg_hsi.workflows.source import Source
 
-_BENCHMARK_FILES = "results.csv", "results.json", "maps.png", "sweep.png", "splits/*.npz"
+if TYPE_CHECKING:
+    from pyg_hsi.evaluation.experiments.results import Results
+
+
+class _Maps(Source):
+    """A source whose folder stands for the maps in it, even if they lie among cubes or labels."""
+
+    @cached_property
+    def entries(self) -> list[SceneEntry]:
+        folder, labels = Path(self.scene).expanduser(), Path(self.labels or "").expanduser()
+        if not folder.is_dir():
+            return super().entries
+        maps = list_folder(folder, maps=True)
+        if labels.is_dir() and not find_public(labels):
+            files = match_folder(maps, labels, "labels")
+            return [entry._replace(labels=file) for entry, file in zip(maps, files)]
+        return [entry._replace(labels=self.labels) for entry in maps]
 
 
 def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report:
-    """Score a map, or a folder of maps, that stands as the source's scene, on all its labels."""
+    """Score maps that are on disk, on all the labels given.
+
+    Args:
+        source: Its ``scene`` is a map, or a folder of maps.
+        outputs: May have a ``report`` and a ``confusion``.
+        clusters: Match the map's codes to the classes first. A map that a clusterer's class
+            table was written with is always matched.
+
+    Returns:
+        A report of the ``scores`` and the maps' ``areas``.
+
+    Example:
+        >>> from pyg_hsi import write_map
+        >>> write_map("guess.npy", [[1, 1, 2, 2]])
+        >>> write_map("truth.npy", [[1, 1, 1, 2]])
+        >>> score(Source("guess.npy", "truth.npy"), Outputs()).scores.oa
+        0.75
+    """
     settings = {"map": source.scene, "labels": source.labels, "field": source.field}
     report = Report(settings | {"clusters": clusters})
     if source.labels is None:
         raise InputError(f"Give the labels to score {source.scene} by.")
+    source = _Maps(**asdict(source))
     source.require_labels()
-    outputs.refuse("score", "save", "plot", "tsne")
-    with outputs.checked(source), ExitStack() as stack:
+    refuse(outputs, "score", "save", "plot", "tsne")
+    with outputs.checked(source), all_or_none():
         with report.watch.stage("read"):
             found, grids = zip(*(read_map(entry.scene) for entry in source.entries))
             labels = source.read_labels(grids)
         with report.watch.stage("score"):
             maps = share_classes(found)
-            report.scores = evaluate(maps, labels, clusters=clusters)
+            report.scores = evaluate(maps, labels, clusters=clusters or None)
             report.areas = Areas(maps[0].classes)
             for one, grid in zip(maps, grids):
                 for window in map_windows(one.shape):
                     codes = one.classes.to_codes(one.index[window])
                     report.areas.add(window, codes, grid.georeference)
-        extras = Extras(outputs, stack)
-        extras.draw(report)
-        extras.write_report(report)
+        write_results(report, outputs)
     return report
 
 
-def compare(source: Source, models: list[Any], folder: str | Path, **options: Any) -> Any:
-    """Run :func:`pyg_hsi.benchmark`, with its ``options``, on the source's scenes and labels."""
+def compare(
+    source: Source,
+    models: Sequence[object] | Mapping[str, object],
+    folder: str | Path,
+    **options: Any,
+) -> "Results":
+    """Run :func:`pyg_hsi.benchmark` on the scenes and labels of ``source``.
+
+    ``models``, ``folder``, the ``options`` and the result are that function's.
+
+    Example:
+        >>> results = compare(Source("indian_pines"), ["svm"], "out", split="random:2", seeds=1)
+        >>> results["svm"].mean("oa") > 0.2
+        True
+    """
     source.require_labels()
-    earlier = [file for pattern in _BENCHMARK_FILES for file in Path(folder).glob(pattern)]
-    check_outputs(earlier, source.files())
     scenes, labels = source.read()
     for scene in scenes:
-        note_losses(scene)
+        log_left_out(scene)
     test_labels = source.read_test_labels(scenes)
     return evaluation.benchmark(
-        scenes, labels, models, folder=folder, test_labels=test_labels, **options
+        scenes,
+        labels,
+        models,
+        folder=folder,
+        test_labels=test_labels,
+        inputs=source.files(),
+        **options,
     )

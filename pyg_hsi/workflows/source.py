@@ -16,13 +16,28 @@ from pyg_hsi.io.formats.envi import find_header
 from pyg_hsi.io.formats.registry import check_file, open_raster
 from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry
+from pyg_hsi.io.sidecar import sidecar_of
 
 _SHAPEFILE_PARTS = ".shp", ".shx", ".dbf", ".prj", ".cpg"
 
 
 @dataclass(frozen=True)
 class Source:
-    """Scenes with their labels, and how to read them. See :func:`pyg_hsi.api.read_labelled`."""
+    """Scenes with their labels, and how to read them. Nothing is opened until a job needs it.
+
+    Args:
+        scene: A cube's file, a public scene's name, or a folder or CSV list of scenes.
+        labels: A raster or vector file, or a folder with one for each scene.
+        test_labels: Likewise, a fixed test set.
+        mask: A raster that is 0 at the pixels to leave out, or a folder of them.
+
+    The other arguments are those of :func:`pyg_hsi.read_scene` and :func:`pyg_hsi.read_labels`.
+
+    Example:
+        >>> [scene], [labels] = Source("indian_pines", drop_bands="1-3").read()
+        >>> len(scene.good_bands), len(labels.classes)
+        (197, 16)
+    """
 
     scene: str | Path
     labels: str | Path | None = None
@@ -50,7 +65,7 @@ class Source:
         return {key: getattr(self, key) for key in keys}
 
     def open(self, entry: SceneEntry) -> Scene:
-        """One scene alone."""
+        """Open the scene of one of the ``entries``, without its labels."""
         return read_scene(entry.scene, mask=entry.mask, **self._options())
 
     def read(self) -> tuple[list[Scene], list[Labels] | None]:
@@ -91,7 +106,8 @@ class Source:
 def _with_partners(path: Path) -> list[Path]:
     if path.suffix.lower() == ".shp":
         return [path, *map(path.with_suffix, _SHAPEFILE_PARTS)]
+    files = [path]
     if path.suffix.lower() in (".hdr", ".vrt") or find_header(path):
         with suppress(InputError):  # reading it will say what is wrong
-            return [path, *open_raster(path, Wanted("cube")).files]
-    return [path]
+            files += open_raster(path, Wanted("cube")).files
+    return [*files, *map(sidecar_of, files)]

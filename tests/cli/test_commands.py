@@ -45,7 +45,7 @@ def test_info(data, run):
 
 
 def test_classify_reports_what_scikit_learn_finds_in_its_files(data, run, monkeypatch):
-    monkeypatch.setattr("pyg_hsi.data.scene._WINDOW_VALUES", 2000)
+    monkeypatch.setattr("pyg_hsi.data.cube._WINDOW_VALUES", 2000)
     printed = run(
         f"{CLASSIFY} --split random:10 --seed 3 -o map.tif --confidence sure.tif --report r.json "
         "--plot map.png --confusion confusion.png"
@@ -255,18 +255,29 @@ def test_a_wrong_command_line_points_to_the_help(run):
 
 
 @pytest.mark.parametrize(
-    "step", ["ForestClassifier._fit", "ForestClassifier._predict_tile", "plot.Picture.render"]
+    "step", ["ForestClassifier._fit", "ForestClassifier._predict_tile", "plot.Picture.savefig"]
 )
 def test_ctrl_c_leaves_earlier_outputs_as_they_were(data, run, monkeypatch, step):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    for name in "map.tif", "m.model", "r.json", "p.png":
-        Path(name).write_text("earlier")
+    line = f"{CLASSIFY} -o map.tif --save m.model --report r.json --plot p.png"
+    run(f"{line} --seed 1")
     before = snapshot()
     monkeypatch.setattr(f"pyg_hsi.{step}", interrupt)
-    run(f"{CLASSIFY} -o map.tif --save m.model --report r.json --plot p.png", status=130)
+    run(line, status=130)
     assert snapshot() == before
+
+
+def test_a_gpu_out_of_memory_gets_the_remedy_and_a_bug_its_traceback(data, run, monkeypatch):
+    def fail(*_):
+        raise RuntimeError(causes.pop())
+
+    causes = ["a bug", "CUDA out of memory. Tried to allocate 2.00 GiB"]
+    monkeypatch.setattr("pyg_hsi.ForestClassifier._fit", fail)
+    assert "--device cpu" in run(f"{CLASSIFY} -o map.tif", status=1).err
+    with pytest.raises(RuntimeError, match="a bug"):
+        run(f"{CLASSIFY} -o map.tif")
 
 
 def test_a_model_can_be_saved_without_a_map_but_something_must_be_kept(data, run):

@@ -47,8 +47,9 @@ def test_help_and_info_import_neither_torch_nor_scikit_learn(data):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("number", "status"), [("SIGTERM", 143), ("SIGHUP", 129), ("SIGKILL", -9)])
 def test_a_killed_prediction_leaves_nothing_that_looks_finished(data, number, status):
+    number = signal.Signals[number]
     Path("map.hdr").write_text("earlier")
     before = set(Path().iterdir())
     done = python(
@@ -56,7 +57,7 @@ def test_a_killed_prediction_leaves_nothing_that_looks_finished(data, number, st
         "import os, pyg_hsi.cli.main, pyg_hsi.evaluation.areas as areas\n"
         f"areas.Areas.add = lambda *_: os.kill(os.getpid(), {int(number)})\n"
         "raise SystemExit(pyg_hsi.cli.main.main())",
-        *f"{CLASSIFY} -o map.hdr --confidence sure.npy --save m --report r.json".split(),
+        *f"{CLASSIFY} -o map.hdr --confidence sure.npy --save m --overwrite".split(),
     )
     assert done.returncode == status, done.stderr
     assert Path("map.hdr").read_text() == "earlier"
@@ -92,9 +93,9 @@ def test_two_ranks_share_scenes_and_agree_on_a_broken_one(data, run):
 
 
 RANKS = """
-import os, pyg_hsi.data.scene
+import os, pyg_hsi.data.cube
 from pyg_hsi import SVMClassifier, workflows
-from pyg_hsi.estimators.training.parallel import process_group
+from pyg_hsi.estimators.training.parallel import share_work
 from pyg_hsi.evaluation.experiments import figures
 
 class Noted(SVMClassifier):
@@ -105,10 +106,10 @@ class Noted(SVMClassifier):
         open(f"tiles of rank {os.environ['RANK']}", "a").close()
         return super()._predict_tile(*arguments)
 
-pyg_hsi.data.scene._WINDOW_VALUES = 2000
-figures.write_figures = lambda *_: None
+pyg_hsi.data.cube._WINDOW_VALUES = 2000
+figures.draw_figures = lambda *_: []
 source = workflows.Source("cube.tif", "labels.tif")
-with process_group():
+with share_work():
     outputs = workflows.Outputs("two.npy", report="two.json")
     workflows.classify(source, outputs, Noted, split="random:10")
     assert os.path.exists(f"tiles of rank {os.environ['RANK']}")
@@ -132,7 +133,16 @@ def test_two_ranks_share_tiles_and_benchmark_runs(data, run):
 
 def test_numpy_files_are_clustered_with_no_format_library(fields, tmp_path):
     np.save(tmp_path / "cube.npy", fields[0])
-    barred = ["rasterio", "bs4", "h5py", "pooch", "matplotlib", "safetensors", "pyogrio"]
+    barred = [
+        "rasterio",
+        "charset_normalizer",
+        "shapely",
+        "h5py",
+        "pooch",
+        "matplotlib",
+        "safetensors",
+        "pyogrio",
+    ]
     code = f"import sys; sys.modules |= dict.fromkeys({barred}); import runpy; "
     code += "runpy.run_module('pyg_hsi', run_name='__main__')"
     words = "cluster cube.npy -k 3 --model jsrl --set epochs=2 -o map.npy -q"

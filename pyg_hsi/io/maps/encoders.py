@@ -1,7 +1,6 @@
 """Turn a finished canvas into a file: a function for each format."""
 
 import errno
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +14,10 @@ from pyg_hsi.io.formats.envi import DATA_TYPES
 from pyg_hsi.io.formats.envi_georeference import georeference_lines
 from pyg_hsi.io.maps.canvas import Canvas
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, TABLE_TAG, format_table
+from pyg_hsi.strings import one_line
 
 _DEFLATE_LEVEL = 3  # on a noisy map, a third of the usual level's time for a fifth more bytes
 _ENVI_SYNTAX = str.maketrans(",{}", ";()")
-_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Metadata(NamedTuple):
@@ -130,8 +129,7 @@ def envi_header(canvas: Canvas, metadata: Metadata) -> str:
 
 def envi_name(name: str) -> str:
     """A name without control characters, or any that would end it or start a comment."""
-    name = _NOT_TEXT.sub(" ", name)
-    return " ".join(name.translate(_ENVI_SYNTAX).split())[:1000].lstrip("; ") or "Unnamed"
+    return " ".join(one_line(name).translate(_ENVI_SYNTAX).split())[:1000].lstrip("; ") or "Unnamed"
 
 
 def _list(items: list[str]) -> str:

@@ -19,7 +19,7 @@ from pyg_hsi.io.formats.registry import open_raster
 from pyg_hsi.io.labels.rasters import layer_labels, read_layer
 from pyg_hsi.io.maps.canvas import Canvas, open_canvas
 from pyg_hsi.io.maps.encoders import ENCODERS, Metadata, envi_header, envi_name
-from pyg_hsi.io.marks import Kind, mark
+from pyg_hsi.io.marks import Kind, kind_of, mark
 from pyg_hsi.io.outputs import Output, check_outputs
 from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, format_sidecar, sidecar_of
@@ -142,7 +142,7 @@ def read_map(path: str | Path) -> tuple[Labels, Scene]:
     raster = open_raster(Path(path), Wanted("labels"))
     legend = raster.legend
     # Our maps give up 0 as nodata only when it is a class.
-    zero_is_class = raster.nodata not in (None, 0) and (0 in legend.names or not legend.names)
+    zero_is_class = raster.nodata not in (None, 0) and kind_of(raster.path) is not None
     [labels] = layer_labels([read_layer(raster, None)], zero_is_class)
     if legend.numbered_here and set(labels.classes.codes) <= set(legend.names):
         whole = ClassTable.from_codes(legend.names, legend.names, legend.colours)

@@ -124,7 +124,13 @@ def test_very_large_codes(tmp_path, scene):
         write_map(tmp_path / "map.png", CODES * 1000)
 
 
-@given(st.lists(st.text('a,;{}=\n<&"\\\0é ', min_size=1, max_size=6), min_size=3, max_size=3))
+@given(
+    st.lists(
+        st.text(st.sampled_from('a,;{}=\n<&"\\\0\x1a\x1b\x85\ud800é '), min_size=1, max_size=6),
+        min_size=3,
+        max_size=3,
+    )
+)
 def test_any_class_names_stay_text(tmp_path_factory, names):
     spectral = pytest.importorskip("spectral.io.envi")
     path = tmp_path_factory.mktemp("names") / "map.hdr"
@@ -189,6 +195,30 @@ def test_a_png_shows_the_class_colours(tmp_path):
     shown = np.array(Image.open(tmp_path / "map.png").convert("RGBA"))
     assert (shown[SMALL == 10] == (*CLASSES.colours[1], 255)).all()
     assert not shown[SMALL == 0].any()
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_control_characters_break_no_header_or_sidecar(tmp_path, scene, ending):
+    classes = ClassTable.from_codes([1, 10, 44], {1: "a\0b", 10: "c\x1a\x0b", 44: "\x1b]]>"})
+    write_map(path := tmp_path / f"map{ending}", SMALL, scene, classes)
+    assert read_map(path)[0].classes == classes
+    assert np.array_equal(stored(path), SMALL)
+    for file in [*tmp_path.glob("*.hdr"), *tmp_path.glob("*.xml")]:
+        assert file.read_text("utf-8").replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_only_a_map_is_replaced_by_a_map(tmp_path, scene, ending):
+    path = tmp_path / f"map{ending}"
+    for codes in CODES * 200, SMALL:  # the first has the largest palette
+        write_map(path, codes, scene)
+    with pytest.raises(InputError, match="not known as an earlier confidence map"):
+        open_confidence(path, scene).__enter__()
+    path.write_text("The user's own, beside the old sidecars")
+    with pytest.raises(InputError, match="overwrite=True"):
+        write_map(path, SMALL, scene)
+    write_map(path, SMALL, scene, overwrite=True)
+    assert np.array_equal(stored(path), SMALL)
 
 
 def test_mistakes_are_refused(tmp_path):
