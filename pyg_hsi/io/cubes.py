@@ -9,7 +9,6 @@ from typing import Protocol
 import numpy as np
 
 from pyg_hsi.data.cube import Cube
-from pyg_hsi.data.cube import gather as gather
 from pyg_hsi.errors import InputError
 
 _CHUNK_VALUES = 2**25

@@ -57,12 +57,12 @@ class Header(dict[str, str]):
 
 
 def is_envi_header(path: Path) -> bool:
-    return _starts_envi(_text(path, 1024))
+    return _starts_envi(_text(path))
 
 
 def read_header(path: Path) -> Header:
     """Parse a header file, saying what the file is if it is not one."""
-    text = _text(path, MAX_HEADER_BYTES)
+    text = _text(path)
     if text.startswith(("#?RADIANCE", "#?RGBE")):
         raise InputError(f"{path} is a Radiance HDR picture, not the header of an ENVI cube.")
     if not _starts_envi(text):
@@ -106,9 +106,9 @@ def _depth(line: str) -> int:
     return line.count("{") - line.count("}")
 
 
-def _text(path: Path, limit: int) -> str:
+def _text(path: Path) -> str:
     with reading(path, "an ENVI header"):
-        return read_text(path, limit)
+        return read_text(path, MAX_HEADER_BYTES)
 
 
 def _starts_envi(text: str) -> bool:

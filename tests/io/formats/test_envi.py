@@ -218,3 +218,10 @@ def test_a_garbled_header_opens_or_is_refused(tmp_path_factory, edits):
         assert re.search(r"x\.(hdr|img)", str(error))
     else:
         assert scene.read().shape[:2] == scene.shape[:2]
+
+
+@pytest.mark.parametrize("pad", ["", " "])
+def test_a_long_header_with_a_byte_order_mark_is_found_from_its_data(tmp_path, pad):
+    header = envi(tmp_path, more=f"description = {{{pad}{'µ' * 900}}}\n")
+    header.write_text(header.read_text("utf-8"), "utf-8-sig")
+    assert np.array_equal(read_scene(tmp_path / "x.img").read(), CUBE)
