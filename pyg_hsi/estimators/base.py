@@ -291,7 +291,8 @@ class Clusterer(SceneEstimator):
         self._require("n_clusters", 2, MAX_CLASSES)
         self._start_fit(scenes := as_scenes(scene))
         names = {code: f"Cluster {code}" for code in range(1, self.n_clusters + 1)}
-        with self._fitting(scenes, ClassTable.from_codes(names, names)) as views:
+        classes = ClassTable.from_codes(names, names, numbered_here=True)
+        with self._fitting(scenes, classes) as views:
             if self.n_clusters > (pixels := sum(int(view.valid.sum()) for view in views)):
                 raise InputError(
                     f"Cannot make {self.n_clusters} clusters of {pixels} valid pixels."
