@@ -1,24 +1,24 @@
 """Square patches of scenes as PyG graphs, cut on demand."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
+from itertools import chain
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.data import Data, Dataset
 from torch_geometric.utils import grid, remove_self_loops
 
-from pyg_hsi.data.classes import ClassTable
-from pyg_hsi.data.labels import Labels, share_classes
+from pyg_hsi.data.labels import LabelsLike, share_classes
 from pyg_hsi.data.patch_grid import MAX_PATCH_SIZE, PatchGrid
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.scene import ScenesLike, as_scenes, check_grid
 from pyg_hsi.errors import InputError
 from pyg_hsi.progress import track
 
-_MOST_HELD_BYTES = 2**29
+_MAX_PRELOADED_BYTES = 2**29
 _VALUES_PER_READ = 2**23
 
 
@@ -41,16 +41,17 @@ class PatchDataset(Dataset):
         transform: Applied to each ``Data``, as in any PyG dataset.
         device: Where the pixels are held and the patches gathered.
 
-    >>> cube = np.random.default_rng(0).random((10, 12, 6))
-    >>> patches = PatchDataset(cube, patch_size=3, stride=2)
-    >>> len(patches), patches[0]
-    (30, Data(x=[9, 6], edge_index=[2, 40], y=[1], pos=[9, 2]))
+    Example:
+        >>> cube = np.random.default_rng(0).random((10, 12, 6))
+        >>> patches = PatchDataset(cube, patch_size=3, stride=2)
+        >>> len(patches), patches[0]
+        (30, Data(x=[9, 6], edge_index=[2, 40], y=[1], pos=[9, 2]))
     """
 
     def __init__(
         self,
-        scene: Any,
-        labels: Any = None,
+        scene: ScenesLike,
+        labels: LabelsLike | Sequence[LabelsLike] | None = None,
         patch_size: int = 15,
         stride: int = 1,
         projection: Callable[[np.ndarray], np.ndarray] | None = None,
@@ -58,18 +59,24 @@ class PatchDataset(Dataset):
         device: str | torch.device = "cpu",
     ) -> None:
         super().__init__(transform=transform)
-        if not isinstance(scene, list | tuple):
-            scene, labels = [scene], None if labels is None else [labels]
-        self.scenes = [as_scene(one) for one in scene]
-        each = None if labels is None else share_classes(labels)
-        _check(self.scenes, each, patch_size, stride)
+        self.scenes = as_scenes(scene)
         self.patch_size, self.projection, self.device = patch_size, projection, device
-        self.classes: ClassTable | None = None if each is None else each[0].classes
+        _check_size("patch_size", patch_size, MAX_PATCH_SIZE)
+        _check_size("stride", stride, np.inf)
+        if len({len(one.good_bands) for one in self.scenes}) != 1:
+            raise InputError("Give one scene or more, all with the same number of good bands.")
 
         self._grid = PatchGrid([one.valid for one in self.scenes], patch_size)
         chosen = np.concatenate([_on_stride(one.valid, stride).ravel() for one in self.scenes])
-        classes = np.full(len(chosen), -1, np.int16)
-        if each is not None:
+        self.classes, classes = None, np.full(len(chosen), -1, np.int16)
+        if labels is not None:
+            given: list = list(labels) if isinstance(scene, list | tuple) else [labels]  # type: ignore[arg-type]
+            if len(given) != len(self.scenes):
+                raise InputError(f"Got {len(self.scenes)} scenes but labels for {len(given)}.")
+            each = share_classes(given)
+            for one, its_scene in zip(each, self.scenes):
+                check_grid("labels", one.shape, its_scene)
+            self.classes = each[0].classes
             classes = np.concatenate([one.index.ravel() for one in each])
             chosen &= classes >= 0
         self._centres = np.flatnonzero(chosen)
@@ -78,8 +85,8 @@ class PatchDataset(Dataset):
                 "No valid pixel is left to centre a patch on. Check labels and stride."
             )
         self._targets = classes[self._centres]
-        self._held: Tensor | None = None
-        self._hold()
+        self._pixels = np.flatnonzero(self._grid.reached(self._centres))
+        self._spectra = self._preload()
 
     @property
     def pixels(self) -> np.ndarray:
@@ -93,22 +100,23 @@ class PatchDataset(Dataset):
 
     @property
     def num_classes(self) -> int:
+        """The number of ``classes``, and 0 without labels."""
         return len(self.classes or ())
 
     def len(self) -> int:
+        """The number of patches, before any slicing."""
         return len(self._centres)
 
     def get(self, idx: int) -> Data:
+        """The patch numbered ``idx``, before any slicing and ``transform``."""
         x, y = self.gather(np.array([idx]))
         edge_index, pos = patch_layout(self.patch_size, x.device)
         return Data(x=x.flatten(0, 2), edge_index=edge_index.clone(), y=y, pos=pos.clone())
 
     def gather(self, samples: np.ndarray) -> tuple[Tensor, Tensor]:
         """The ``[patches, size, size, channels]`` spectra and ``y`` of :meth:`get`'s samples."""
-        if self._held is None:
-            spectra, index, y = self.cut(samples)
-            return spectra[index], y
-        return self._take(self._grid.patches(self._centres[samples])), self._y(samples)
+        spectra, index, y = self.cut(samples)
+        return F.embedding(index, spectra), y
 
     def cut(
         self, samples: np.ndarray, turns: np.ndarray | None = None
@@ -119,58 +127,40 @@ class PatchDataset(Dataset):
         """
         patches = self._grid.patches(self._centres[samples], turns)
         pixels, index = np.unique(patches, return_inverse=True)
-        return self._take(pixels), self._tensor(index).view(patches.shape), self._y(samples)
+        if self._spectra is None:
+            spectra = self._tensor(self._read(pixels))
+        else:
+            spectra = F.embedding(self._tensor(self._pixels.searchsorted(pixels)), self._spectra)
+        y = self._tensor(self._targets[samples]).long()
+        return spectra, self._tensor(index).view(patches.shape), y
 
     def digest(self) -> str:
         """A checksum of the patches' places, classes and spectra."""
-        reached = self._grid.reached(self._centres)
         digest = hashlib.sha256(repr([scene.shape[:2] for scene in self.scenes]).encode())
-        for array in (self.pixels, self.targets, reached):
+        for array in chain([self.pixels, self.targets, self._pixels], self._read_all()):
             digest.update(array.tobytes())
-        for spectra in self._read_in_parts(reached):
-            digest.update(spectra.tobytes())
         return digest.hexdigest()
 
-    def _hold(self) -> None:
-        reached = self._grid.reached(self._centres)
-        shape = int(reached.sum()), self._read(self._centres[:1]).shape[1]
-        if 4 * shape[0] * shape[1] > _MOST_HELD_BYTES:
-            return
-        held, start = np.empty(shape, np.float32), 0
-        for spectra in self._read_in_parts(reached):
-            held[start : start + len(spectra)] = spectra
-            start += len(spectra)
-        self._row_of_pixel = np.zeros(len(reached), np.int32)
-        self._row_of_pixel[reached] = np.arange(shape[0], dtype=np.int32)
-        self._held = self._tensor(held)
+    def _preload(self) -> Tensor | None:
+        """The spectra of all the pixels that the patches need, if they are few enough."""
+        if len(self._pixels) * self._read(self._centres[:1]).nbytes > _MAX_PRELOADED_BYTES:
+            return None
+        return self._tensor(np.concatenate(list(self._read_all())))
 
-    def _take(self, pixels: np.ndarray) -> Tensor:
-        if self._held is None:
-            return self._tensor(self._read(pixels))
-        rows = self._row_of_pixel[pixels]
-        if self._held.is_cpu:  # where NumPy copies rows half again as fast
-            return torch.from_numpy(self._held.numpy().take(rows, axis=0))
-        return self._held[self._tensor(rows)]
-
-    def _read_in_parts(self, reached: np.ndarray) -> Iterator[np.ndarray]:
-        pixels, step = np.flatnonzero(reached), _VALUES_PER_READ // self.scenes[0].bands
-        for start in track(range(0, len(pixels), step), "Reading patches"):
-            yield self._read(pixels[start : start + step])
+    def _read_all(self) -> Iterator[np.ndarray]:
+        step = _VALUES_PER_READ // self.scenes[0].bands
+        for start in track(range(0, len(self._pixels), step), "Reading patches"):
+            yield self._read(self._pixels[start : start + step])
 
     def _read(self, pixels: np.ndarray) -> np.ndarray:
         """The projected spectra of pixels given in rising order."""
         scene, rows, columns = self._grid.locate(pixels)
-        spectra = np.concatenate(
-            [
-                self.scenes[n].spectra(rows[scene == n], columns[scene == n])
-                for n in np.unique(scene)
-            ]
-        )
+        parts = [
+            self.scenes[n].spectra(rows[scene == n], columns[scene == n]) for n in np.unique(scene)
+        ]
+        spectra = np.concatenate(parts)
         spectra = spectra if self.projection is None else self.projection(spectra)
         return np.ascontiguousarray(spectra, np.float32)
-
-    def _y(self, samples: np.ndarray) -> Tensor:
-        return self._tensor(self._targets[samples].astype(np.int64))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
@@ -192,19 +182,6 @@ def _on_stride(valid: np.ndarray, stride: int) -> np.ndarray:
     return chosen
 
 
-def _check(scenes: list[Scene], labels: list[Labels] | None, patch_size: int, stride: int) -> None:
-    if not isinstance(patch_size, int | np.integer) or not 1 <= patch_size <= MAX_PATCH_SIZE:
-        raise InputError(
-            f"patch_size must be a whole number from 1 to {MAX_PATCH_SIZE}; got {patch_size!r}."
-        )
-    if not isinstance(stride, int | np.integer) or stride < 1:
-        raise InputError(f"stride must be a whole number of at least 1; got {stride!r}.")
-    if len({len(scene.good_bands) for scene in scenes}) != 1:
-        raise InputError("Give one scene or more, all with the same number of good bands.")
-    if labels is not None:
-        grids, given = [scene.shape[:2] for scene in scenes], [one.shape for one in labels]
-        if grids != given:
-            raise InputError(
-                f"The labels have the shapes {given} but the scenes {grids}. "
-                "Give labels on each scene's grid."
-            )
+def _check_size(name: str, value: int, most: float) -> None:
+    if not isinstance(value, int | np.integer) or not 1 <= value <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most}; got {value!r}.")

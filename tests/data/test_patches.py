@@ -82,7 +82,7 @@ class CountingCube:
 def test_past_the_memory_limit_the_same_patches_are_read_on_demand(monkeypatch):
     source = CountingCube(cube(30, 30))
     held = PatchDataset(source.values, patch_size=3, projection=np.sqrt)
-    monkeypatch.setattr(patches, "_MOST_HELD_BYTES", 1000)
+    monkeypatch.setattr(patches, "_MAX_PRELOADED_BYTES", 1000)
     windowed = PatchDataset(Scene(source), patch_size=3, projection=np.sqrt)
     source.read = 0
     assert torch.equal(windowed[100].x, held[100].x)
@@ -98,7 +98,7 @@ def test_past_the_memory_limit_the_same_patches_are_read_on_demand(monkeypatch):
         ({"patch_size": 0}, "patch_size"),
         ({"patch_size": 1000}, "from 1 to 63"),
         ({"stride": 0}, "stride"),
-        ({"labels": np.ones((3, 3), int)}, "shapes"),
+        ({"labels": np.ones((3, 3), int)}, "scene's grid"),
         ({"labels": np.eye(6, 7, 1, int), "stride": 2}, "No valid pixel"),
     ],
 )

@@ -205,7 +205,7 @@ class JSRLClusterer(WholeSceneClusterer):
         if isinstance(init, str):
             sample = varied_sample(scenes, self.n_clusters, seed)
             room = min(MAX_CLASSES, max(self.n_clusters, len(sample) // _LEAST_PSEUDO_CLUSTER))
-            count = count_distinct(sample, min(_OVERCLUSTERING * self.n_clusters, room))
+            count = min(_OVERCLUSTERING * self.n_clusters, room, count_distinct(sample))
             if init == "sapc":
                 init = SAPCClusterer(count, device=str(device), random_state=seed)
             else:

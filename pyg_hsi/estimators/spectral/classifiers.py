@@ -1,17 +1,21 @@
-"""Scikit-learn's SVM and random forest on single spectra, as yardsticks."""
-
-from typing import Any
+"""Scikit-learn's SVM and random forest on single spectra, as baselines."""
 
 import numpy as np
+import scipy.sparse
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import gen_batches
 
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.base import Classifier
+from pyg_hsi.io.model_file import State
+
+_VALUES_AT_ONCE = 2**23
 
 
 class _SpectrumClassifier(Classifier):
@@ -23,58 +27,118 @@ class _SpectrumClassifier(Classifier):
         seed = self._seed()
         self._restore({"x": np.concatenate(spectra), "y": np.concatenate(targets), "seed": seed})
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> State:
         return self.training_
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         self.training_ = state
-        self.estimator_ = self._build(state["seed"]).fit(state["x"], state["y"])
+        self._fit_spectra(state["x"], state["y"], state["seed"])
 
     def _predict_tile(self, tile: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        out = np.zeros((wanted.sum(), len(self.class_table_)), np.float32)
-        out[:, self.estimator_.classes_] = self._probabilities(tile[wanted])
+        spectra, classes = tile[wanted], np.unique(self.training_["y"])
+        out = np.zeros((len(spectra), len(self.class_table_)), np.float32)
+        values_per_pixel = self._values_per_pixel(len(classes))
+        for batch in gen_batches(len(spectra), max(1, _VALUES_AT_ONCE // values_per_pixel)):
+            out[batch, classes] = self._probabilities(spectra[batch])
         return out
 
-    def _build(self, seed: int) -> Any:
+    def _fit_spectra(self, x: np.ndarray, y: np.ndarray, seed: int) -> None:
+        raise NotImplementedError
+
+    def _values_per_pixel(self, classes: int) -> int:
         raise NotImplementedError
 
     def _probabilities(self, spectra: np.ndarray) -> np.ndarray:
-        return self.estimator_.predict_proba(spectra)
+        raise NotImplementedError
 
 
 class SVMClassifier(_SpectrumClassifier):
     """An RBF support vector machine on standardised bands.
 
     Its probabilities are a softmax of the one-against-one votes: they rank, but are not calibrated.
+
+    Args:
+        C: The cost of a training pixel on the wrong side of a margin.
+        gamma: The kernel's coefficient, or ``"scale"`` or ``"auto"`` as in scikit-learn's ``SVC``.
+
+    Example:
+        >>> cube = np.array([[[1.0, 2.0], [1.1, 2.1], [8.0, 9.0], [8.1, 9.1]]])
+        >>> SVMClassifier().fit(cube, np.array([[1, 0, 2, 0]])).predict(cube).tolist()
+        [[1, 1, 2, 2]]
     """
 
     def __init__(self, C: float = 100.0, gamma: float | str = "scale") -> None:
         self.C = C
         self.gamma = gamma
 
-    def _build(self, seed: int) -> Any:
+    def _fit_spectra(self, x: np.ndarray, y: np.ndarray, seed: int) -> None:
         self._require("C", 1e-12, whole=False)
         if self.gamma not in ("scale", "auto"):
             self._require("gamma", 0, whole=False)
         svc = SVC(C=self.C, gamma=self.gamma, decision_function_shape="ovo")
-        return make_pipeline(StandardScaler(), svc)
+        self.estimator_ = make_pipeline(StandardScaler(), svc).fit(x, y)
+
+    def _values_per_pixel(self, classes: int) -> int:
+        return classes * (classes - 1) // 2
 
     def _probabilities(self, spectra: np.ndarray) -> np.ndarray:
         margins = self.estimator_.decision_function(spectra)
         if margins.ndim == 1:
             return softmax(np.stack([-margins, margins], axis=1), axis=1)
-        classes = np.eye(len(self.estimator_.classes_), dtype=np.float32)
-        first, second = np.triu_indices(len(classes), 1)
-        return softmax((margins > 0) @ classes[first] + (margins <= 0) @ classes[second], axis=1)
+        # The margins are those of the pairs of classes (0, 1), (0, 2) ... (1, 2) ...
+        classes = len(self.estimator_.classes_)
+        votes = np.zeros((len(spectra), classes), np.float32)
+        for first, wins in enumerate(np.hsplit(margins > 0, np.arange(classes)[:0:-1].cumsum())):
+            votes[:, first] += wins.sum(axis=1)
+            votes[:, first + 1 :] += ~wins
+        return softmax(votes, axis=1)
 
 
 class ForestClassifier(_SpectrumClassifier):
-    """A random forest with scikit-learn's defaults."""
+    """A random forest with scikit-learn's defaults.
+
+    Args:
+        n_estimators: The number of trees.
+        random_state: The seed.
+
+    Example:
+        >>> cube = np.array([[[1.0, 2.0], [1.1, 2.1], [8.0, 9.0], [8.1, 9.1]]])
+        >>> ForestClassifier().fit(cube, np.array([[1, 1, 2, 2]])).predict(cube).tolist()
+        [[1, 1, 2, 2]]
+    """
 
     def __init__(self, n_estimators: int = 100, random_state: int | None = 0) -> None:
         self.n_estimators = n_estimators
         self.random_state = random_state
 
-    def _build(self, seed: int) -> Any:
+    def _fit_spectra(self, x: np.ndarray, y: np.ndarray, seed: int) -> None:
         self._require("n_estimators", 1)
-        return RandomForestClassifier(self.n_estimators, random_state=seed)
+        # A tree has a dense [nodes, classes] table, so a forest of many classes takes tens of GB.
+        # Grow a few trees at a time, which gives the same forest, and keep sparse tables.
+        self._forest = RandomForestClassifier(random_state=seed, warm_start=True)
+        self._tables: list[scipy.sparse.csr_array] = []
+        trees_at_once = max(1, _VALUES_AT_ONCE // (len(y) * len(self.class_table_)))
+        for trees in gen_batches(self.n_estimators, trees_at_once):
+            self._forest.set_params(n_estimators=trees.stop).fit(x, y)
+            self._tables += map(_pop_leaf_table, self._forest.estimators_[trees])
+
+    def _values_per_pixel(self, classes: int) -> int:
+        return 4 * self.n_estimators + classes
+
+    def _probabilities(self, spectra: np.ndarray) -> np.ndarray:
+        first_nodes = np.cumsum([0] + [table.shape[0] for table in self._tables])
+        leaves = (self._forest.apply(spectra) + first_nodes[:-1]).ravel()
+        weights, starts = np.ones(len(leaves)), np.arange(len(spectra) + 1) * len(self._tables)
+        reached = scipy.sparse.csr_array((weights, leaves, starts), (len(spectra), first_nodes[-1]))
+        return (reached @ scipy.sparse.vstack(self._tables)).toarray() / len(self._tables)
+
+
+def _pop_leaf_table(tree: DecisionTreeClassifier) -> scipy.sparse.csr_array:
+    """Take the classes' shares in each leaf out of a tree, which can then only find leaves."""
+    is_leaf = tree.tree_.children_left < 0
+    table = scipy.sparse.csr_array(tree.tree_.value[:, 0]).multiply(is_leaf[:, None]).tocsr()
+    table.eliminate_zeros()
+    rebuild, (bands, _, outputs), state = tree.tree_.__reduce__()
+    tree.tree_ = rebuild(bands, np.ones(1, np.intp), outputs)
+    tree.tree_.__setstate__(state | {"values": np.zeros((len(is_leaf), 1, 1))})
+    return table

@@ -1,15 +1,15 @@
-"""K-means on single spectra, as a yardstick."""
-
-from typing import Any
+"""K-means on single spectra, as a baseline."""
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.cluster import KMeans
 
 from pyg_hsi.data.scene import Scene, sample_spectra
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Clusterer
+from pyg_hsi.io.model_file import State
 
-_LEAST_SAMPLE = 10_000
+_MIN_SAMPLE, _MAX_SAMPLE = 10_000, 50_000
 _SAMPLE_PER_CLUSTER = 200
 
 
@@ -18,9 +18,14 @@ class KMeansClusterer(Clusterer):
 
     Its probabilities fall with the distance to each centre: they rank, but are not calibrated.
 
-    >>> cube = np.repeat([[[1.0, 2.0], [8.0, 9.0]]], 3, axis=1)
-    >>> np.bincount(KMeansClusterer(2).fit_predict(cube).ravel()).tolist()
-    [0, 3, 3]
+    Args:
+        n_clusters: The number of clusters.
+        random_state: Seeds the sample and the first centres.
+
+    Example:
+        >>> cube = np.repeat([[[1.0, 2.0], [8.0, 9.0]]], 3, axis=1)
+        >>> np.bincount(KMeansClusterer(2).fit_predict(cube).ravel()).tolist()
+        [0, 3, 3]
     """
 
     def __init__(self, n_clusters: int = 8, *, random_state: int | None = 0) -> None:
@@ -32,28 +37,28 @@ class KMeansClusterer(Clusterer):
         fitted = KMeans(self.n_clusters, random_state=self.random_state).fit(sample)
         self._restore({"centers": fitted.cluster_centers_, "spread": fitted.inertia_ / len(sample)})
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> State:
         return {"centers": self.cluster_centers_, "spread": self.spread_}
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         self.cluster_centers_, self.spread_ = state["centers"], state["spread"]
 
     def _predict_tile(self, tile: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        x = tile.reshape(wanted.size, -1) if wanted.all() else tile[wanted]
-        return soft_membership(x, self.cluster_centers_, self.spread_)
+        return soft_membership(tile[wanted], self.cluster_centers_, self.spread_)
 
 
 def varied_sample(scenes: list[Scene], clusters: int, seed: int | None) -> np.ndarray:
     """A sample of spectra large enough for ``clusters``, which holds as many distinct ones."""
-    sample = sample_spectra(scenes, max(_LEAST_SAMPLE, _SAMPLE_PER_CLUSTER * clusters), seed)
+    count = min(max(_MIN_SAMPLE, _SAMPLE_PER_CLUSTER * clusters), _MAX_SAMPLE)
+    sample = sample_spectra(scenes, count, seed)
     check_varied(sample, clusters)
     return sample
 
 
 def check_varied(sample: np.ndarray, clusters: int) -> None:
     """Refuse a sample with fewer distinct spectra than ``clusters``."""
-    distinct = count_distinct(sample, clusters)
-    if distinct == clusters:
+    distinct = count_distinct(sample)
+    if distinct >= clusters:
         return
     if distinct == 1:
         raise InputError(
@@ -66,23 +71,15 @@ def check_varied(sample: np.ndarray, clusters: int) -> None:
     )
 
 
-def count_distinct(spectra: np.ndarray, most: int) -> int:
-    """How many different rows there are, counting no further than ``most``."""
-    seen = set()
-    for spectrum in spectra:
-        seen.add(spectrum.tobytes())
-        if len(seen) == most:
-            break
-    return len(seen)
+def count_distinct(spectra: np.ndarray) -> int:
+    """How many different rows there are."""
+    return len({spectrum.tobytes() for spectrum in spectra})
 
 
 def soft_membership(x: np.ndarray, centers: np.ndarray, spread: float) -> np.ndarray:
     """The softmax over the centres of minus the squared distance, in units of ``2 * spread``."""
     origin = centers.mean(0)  # a common offset would cost the products their precision
     centers = centers - origin
-    scores = centers @ (x - origin).T
-    scores -= np.square(centers).sum(1, keepdims=True) / 2
-    scores -= scores.max(0)
-    scores /= max(spread, 1e-12 * np.square(centers).max()) or 1
-    np.exp(np.maximum(scores, -60, out=scores), out=scores)  # subnormal numbers are slow
-    return (scores / scores.sum(0)).T
+    scores = (x - origin) @ centers.T - np.square(centers).sum(1) / 2
+    temperature = max(spread, 1e-12 * np.square(centers).max()) or 1
+    return softmax(scores / temperature, axis=1)
