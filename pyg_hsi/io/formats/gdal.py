@@ -1,5 +1,6 @@
 """GeoTIFF, pictures and GDAL's other formats, through rasterio."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from pyg_hsi.io.sidecar import TABLE_TAG, parse_table
 from pyg_hsi.io.wavelengths import to_nanometres, wavelengths_in_names
 
 _CACHE_BYTES = 2**26
+_FIRST_PROCESS = os.getpid()
 _PICTURES = ("PNG", "BMP", "GIF", "JPEG", "WEBP")
 
 
@@ -51,24 +53,25 @@ class GdalCube:
         self.dtype = np.result_type(*set(dataset.dtypes))
         rows, columns = dataset.block_shapes[0]
         self.chunks = bounded_chunks(rows, columns, dataset.count)
-        # Past its block cache, GDAL copies plain tiles by whole spectra and not band by band.
-        self._is_direct = (
-            self.driver == "GTiff"
-            and dataset.interleaving == Interleaving.pixel
-            and dataset.compression is None
-            and (columns != dataset.width or rows >= dataset.height)
-        )
+        # GDAL copies whole spectra, and not band by band, when it reads plain tiles directly or
+        # decodes in threads.
+        self._by_pixel = self.driver == "GTiff" and dataset.interleaving == Interleaving.pixel
+        is_tiled = columns != dataset.width or rows >= dataset.height
+        self._is_direct = self._by_pixel and is_tiled and dataset.compression is None
 
     def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
         rows, columns = (range(size)[side] for side, size in zip(window, self.shape))
         area = (rows.start, rows.stop), (columns.start, columns.stop)
         values = np.empty((self.shape[2], *(stop - start for start, stop in area)), self.dtype)
-        if self._is_direct:
+        options: dict[str, object] = {"driver": self.driver}
+        if self._by_pixel:
             values = values.reshape(*values.shape[1:], self.shape[2]).transpose(2, 0, 1)
+            # A forked process inherits GDAL's pool without its threads, and would wait for ever.
+            options["num_threads"] = 2 if os.getpid() == _FIRST_PROCESS else 1
         with (
             reading(self.path, self.driver),
             rasterio.Env(GTIFF_DIRECT_IO=self._is_direct),
-            open_dataset(self.name, driver=self.driver) as file,
+            open_dataset(self.name, **options) as file,
         ):
             if len(set(file.dtypes)) == 1:
                 file.read(window=area, out=values)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pyg_hsi.data.cube import Cube, gather
 from pyg_hsi.data.scene import Georeference
+from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.crs import wkt
 from pyg_hsi.io.formats.variables import Attributes, Variable, open_variables
@@ -28,9 +29,11 @@ class LookupCube:
 
     def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
         rows, columns = self.rows[window], self.columns[window]
-        inside = (rows > 0) & (columns > 0)
-        values = np.full((*rows.shape, self.shape[2]), self.fill, self.dtype)
-        values[inside] = gather(self.swath, rows[inside] - 1, columns[inside] - 1)
+        values = np.empty((*rows.shape, self.shape[2]), self.dtype)
+        for tile in Window.whole(rows.shape).tiles(*self.chunks):
+            inside = (rows[tile] > 0) & (columns[tile] > 0)
+            found = gather(self.swath, rows[tile][inside] - 1, columns[tile][inside] - 1)
+            values[tile][inside], values[tile][~inside] = found, self.fill
         return values
 
 
