@@ -26,14 +26,21 @@ def data_folder() -> Path:
     return Path(pooch.os_cache("pyg_hsi"))
 
 
-def locate(dataset: Dataset, file: DataFile, folder: Path | None = None) -> Path:
-    """The path of one of a scene's files, which is downloaded first if need be."""
+def search(file: DataFile, folder: Path | None) -> Path | None:
+    """The file in ``folder``, or up to three folders down, as providers' archives unpack."""
     if file == BUNDLED:
         return Path(__file__).with_name(file.name)
     folder = folder or data_folder()
-    # Providers' archives unpack up to three folders down.
     found = (path for depth in range(4) for path in sorted(folder.glob("*/" * depth + file.name)))
-    path = next(found, None)
+    return next(found, None)
+
+
+def locate(dataset: Dataset, file: DataFile, folder: Path | None = None) -> Path:
+    """The path of one of a scene's files, which is downloaded first if need be."""
+    path = search(file, folder)
+    if path and not file.sha256:
+        return path
+    folder = folder or data_folder()
     if path is None and not file.urls:
         raise InputError(
             f"{dataset.title} comes with its provider's conditions, so it is not downloaded. Ask "
@@ -42,14 +49,13 @@ def locate(dataset: Dataset, file: DataFile, folder: Path | None = None) -> Path
         )
     if path is None:
         return _download(file, folder)
-    if file.sha256:
-        import pooch
+    import pooch
 
-        if pooch.file_hash(str(path)) != file.sha256:
-            raise InputError(
-                f"{path} is not the published {file.name}: its checksum differs. Delete it to "
-                "download it again, or give its path in place of the name to use it as it is."
-            )
+    if pooch.file_hash(str(path)) != file.sha256:
+        raise InputError(
+            f"{path} is not the published {file.name}: its checksum differs. Delete it to "
+            "download it again, or give its path in place of the name to use it as it is."
+        )
     return path
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from pyg_hsi.data.labels import Labels, share_classes
 from pyg_hsi.data.scene import Scene, blank_scene
 from pyg_hsi.datasets.catalogue import DATASETS, DataFile
-from pyg_hsi.datasets.files import locate
+from pyg_hsi.datasets.files import locate, search
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.formats.registry import open_raster
 from pyg_hsi.io.labels.read import read_label_files
@@ -55,6 +55,11 @@ class PublicScene:
                 "Give its path in place of the name to use it as it is."
             )
         return labels.where(scene.valid) if scene else labels
+
+    def files(self) -> list[Path]:
+        """Those of its files that are on disk now. Nothing is downloaded or checked."""
+        dataset = DATASETS[self.name]
+        return [path for f in (dataset.cube, *dataset.labels) if (path := search(f, self.folder))]
 
     def _locate(self, file: DataFile) -> Path:
         return locate(DATASETS[self.name], file, self.folder)

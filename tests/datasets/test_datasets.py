@@ -12,6 +12,7 @@ from pyg_hsi import InputError, read_labels, read_scene
 from pyg_hsi.api import read_labelled
 from pyg_hsi.datasets import DATASETS
 from pyg_hsi.datasets.catalogue import DataFile
+from pyg_hsi.datasets.public import PublicScene
 from tests.io.samples import CUBE, GRID, geotiff, roi_text
 
 scipy.io.savemat(buffer := io.BytesIO(), {"salinas_corrected": CUBE})
@@ -105,6 +106,7 @@ def test_a_users_own_copy_is_checked_and_never_replaced(serve, folder):
     (folder / "old").mkdir(parents=True)
     (copy := folder / "old/Salinas_corrected.mat").write_bytes(CONTENT)
     assert read_scene("salinas").files == (copy,)
+    assert PublicScene("salinas").files() == [copy]
     copy.write_bytes(CONTENT[:-1])
     with pytest.raises(InputError, match="checksum differs"):
         read_scene("salinas")
