@@ -59,11 +59,16 @@ class Labels:
             )
         if np.ma.is_masked(codes):
             values = np.where(np.ma.getmask(codes), np.int8(-1), values)
+        if values.dtype.kind == "f":
+            values = np.fmax(values, -1)  # each NaN would be a run of its own
+        # Labels come in runs of equal pixels, so only the first of each run is looked up.
+        shape, flat = values.shape, values.ravel()
+        starts = np.flatnonzero(np.r_[flat.size > 0, flat[1:] != flat[:-1]])
+        values = flat[starts]
         labelled = values >= 0 if zero_is_class else values > 0
         if nodata is not None:
             labelled &= values != nodata
-        given = values[labelled]
-        found = np.unique(given)
+        found = np.unique(values[labelled])
         odd = found[(found > MAX_CODE) | (found != np.floor(found.astype(float)))]
         if len(odd):
             raise InputError(
@@ -72,8 +77,8 @@ class Labels:
             )
         classes = ClassTable.from_codes(found, names, colours)
         index = np.full(values.shape, -1, np.int16)
-        index[labelled] = np.searchsorted(found, given)
-        return cls(index, classes)
+        index[labelled] = np.searchsorted(found, values[labelled])
+        return cls(index.repeat(np.diff(starts, append=flat.size)).reshape(shape), classes)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.classes.to_codes(self.index), dtype)
