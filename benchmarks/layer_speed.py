@@ -1,14 +1,13 @@
 """Each layer beside the nearest that PyG or the plain models have, forward and backward."""
 
 import argparse
-import runpy
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import measure
 import torch
 from measure import heading, row
+from plain_dapgnet import PlainDAPGNet
 from sklearn.neighbors import kneighbors_graph
 from torch import Tensor
 from torch_geometric import nn as pyg
@@ -84,9 +83,9 @@ def on_graphs(side: int) -> None:
     )
 
 
-def on_patches(patches: int, baselines: Path) -> None:
+def on_patches(patches: int) -> None:
     """On patches of 15 x 15 pixels and 200 bands, at DAPGNet's widths."""
-    plain = runpy.run_path(str(baselines / "plain_dapgnet.py"))["PlainDAPGNet"](200, 16)
+    plain = PlainDAPGNet(200, 16)
     spectra, size = torch.randn(patches, 225, 200), f"{patches} patches"
     x, prior = (torch.randn(patches, 225, width, requires_grad=True) for width in (128, 64))
     pos = torch.cartesian_prod(torch.arange(15.0), torch.arange(15.0))
@@ -135,7 +134,6 @@ def memory(side: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("baselines", type=Path, help="the folder of plain_dapgnet.py")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     torch.set_default_device(args.device)
@@ -145,7 +143,7 @@ def main() -> None:
     heading("ms")
     for side, count in zip(sides, patches):
         on_graphs(side)
-        on_patches(count, args.baselines)
+        on_patches(count)
 
 
 if __name__ == "__main__":

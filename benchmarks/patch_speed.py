@@ -5,14 +5,14 @@ of ready-cut patches, at its best batch size.
 """
 
 import argparse
-import runpy
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import scenes
 import torch
 from measure import heading, race, row
+from plain_dapgnet import PlainDAPGNet
+from plain_graphmamba import PlainGraphMamba
 
 import pyg_hsi
 from pyg_hsi.data import PatchDataset
@@ -28,7 +28,7 @@ class Bench:
         self.dataset = PatchDataset(
             scene, labels, model.patch_size, 1, model.projection_, device=args.device
         )
-        plain = runpy.run_path(str(args.baselines / f"plain_{name.lower()}.py"))[f"Plain{name}"]
+        plain = PlainDAPGNet if name == "DAPGNet" else PlainGraphMamba
         self.plain = plain(model.projection_.channels, self.dataset.num_classes).to(args.device)
 
     def patches(self, count: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -75,9 +75,6 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "baselines", type=Path, help="the folder of plain_dapgnet.py and plain_graphmamba.py"
-    )
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     on_cpu = args.device == "cpu"

@@ -14,6 +14,9 @@ def pool_pixels(x: Tensor, assignment: Tensor, num_nodes: int | None = None) -> 
             graph or a ``Batch``.
         num_nodes: The number of superpixels. One with no pixel gets zeros.
 
+    Returns:
+        The means, ``[num_nodes, channels]``.
+
     >>> pool_pixels(torch.tensor([[1.0], [3.0], [8.0]]), torch.tensor([0, 0, 1]))
     tensor([[2.],
             [8.]])
@@ -25,6 +28,13 @@ def pool_pixels(x: Tensor, assignment: Tensor, num_nodes: int | None = None) -> 
 
 def unpool_pixels(x: Tensor, assignment: Tensor) -> Tensor:
     """Give each pixel its superpixel's row of ``x``.
+
+    Args:
+        x: The superpixels' features, ``[nodes, ...]``.
+        assignment: Each pixel's superpixel, ``[pixels]``.
+
+    Returns:
+        The pixels' features, ``[pixels, ...]``.
 
     >>> unpool_pixels(torch.tensor([2.0, 8.0]), torch.tensor([0, 0, 1]))
     tensor([2., 2., 8.])

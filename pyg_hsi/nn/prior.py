@@ -2,13 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 
-# Values of a spectrum convolved at a time on a CPU; their responses then stay in its cache.
+# Values of a spectrum convolved at a time on a CPU. Their responses are 72 times as many.
 _CPU_CHUNK = 2**15
-# The responses take 72 times the memory of the spectra. Past 300 MB of them, the backward pass
-# computes them again.
-_STORED_CHUNKS = 32
 
 
 class SpectralPriorEncoder(nn.Module):
@@ -17,7 +13,9 @@ class SpectralPriorEncoder(nn.Module):
     Three branches convolve the ordered bands with kernels of 3, 5 and 7, and are averaged over
     the bands. The result is projected twice, with and without an attention over its components.
 
-    Shapes: ``[spectra, bands]`` to ``[spectra, out_channels]``, for any number of bands.
+    Args:
+        out_channels: The width of the prior.
+        width: The channels of each branch's first convolution; its second has twice as many.
 
     >>> SpectralPriorEncoder(64)(torch.randn(5, 200)).shape
     torch.Size([5, 64])
@@ -28,9 +26,9 @@ class SpectralPriorEncoder(nn.Module):
         self.branches = nn.ModuleList(
             nn.Sequential(
                 nn.Conv2d(1, width, (1, kernel), padding=(0, kernel // 2)),
-                nn.ReLU(inplace=True),
+                nn.ReLU(),
                 nn.Conv2d(width, 2 * width, (1, 3), padding=(0, 1)),
-                nn.ReLU(inplace=True),
+                nn.ReLU(),
             )
             for kernel in (3, 5, 7)
         )
@@ -41,18 +39,18 @@ class SpectralPriorEncoder(nn.Module):
         self.lin_direct = nn.Linear(6 * width, out_channels)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not x.is_cpu or torch.compiler.is_compiling():
-            pooled = self._pool(x)
-        else:
-            chunks = x.split(max(1, _CPU_CHUNK // x.size(1)))
-            stored = map(self._pool, chunks[:_STORED_CHUNKS])
-            pooled = torch.cat([*stored, *map(self._pool_without_storing, chunks[_STORED_CHUNKS:])])
+        """Encode ``[spectra, bands]``, for any number of bands, as ``[spectra, out_channels]``."""
+        chunked = x.is_cpu and not torch.compiler.is_compiling()
+        chunks = x.split(max(1, _CPU_CHUNK // x.size(1))) if chunked else [x]
+        pooled = torch.cat([self._pool(chunk) for chunk in chunks])
         weighted = pooled * self.attention(pooled).sigmoid()
         return self.lin_weighted(weighted) + self.lin_direct(pooled)
 
     def smoothness(self, x: Tensor) -> Tensor:
-        """Eq. 21: the responses' squared second differences, averaged over the spectra."""
-        responses = torch.cat(self._respond(x), dim=-1).to(x.dtype)
+        """Eq. 21: the responses' squared second differences, averaged over the spectra ``x``."""
+        responses = torch.cat(self._respond(x), dim=-1).to(
+            torch.promote_types(x.dtype, torch.float32)
+        )
         return responses.diff(n=2, dim=1).square().sum() / len(x)
 
     def _respond(self, x: Tensor) -> list[Tensor]:
@@ -65,9 +63,4 @@ class SpectralPriorEncoder(nn.Module):
         return [branch(image).permute(0, 2, 3, 1).squeeze(0) for branch in self.branches]
 
     def _pool(self, x: Tensor) -> Tensor:
-        return torch.cat([u.sum(dim=1) for u in self._respond(x)], dim=-1) / x.size(1)
-
-    def _pool_without_storing(self, x: Tensor) -> Tensor:
-        if not torch.is_grad_enabled():
-            return self._pool(x)
-        return checkpoint(self._pool, x, use_reentrant=False, preserve_rng_state=False)
+        return torch.cat([u.mean(dim=1) for u in self._respond(x)], dim=-1)

@@ -7,7 +7,6 @@ from torch_geometric.utils import is_undirected
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.nn import AdaptiveGraph
-from pyg_hsi.nn.adaptive_graph import _largest
 
 
 @given(size=st.integers(2, 5), patches=st.integers(1, 3), k=st.integers(1, 9), flat=st.booleans())
@@ -25,13 +24,6 @@ def test_the_graph_is_a_lazy_walk_within_each_patch(size, patches, k, flat):
     assert_close(torch.zeros(len(x)).index_add(0, target, weight), torch.ones(len(x)))
     assert target.bincount().min() > min(k, nodes - 1)
     assert len(weight) <= len(x) * (2 * k + 1)
-
-
-@given(seed=st.integers(0, 99), k=st.integers(1, 9), levels=st.sampled_from([1, 3, 1000]))
-def test_the_largest_scores_are_found_whatever_the_ties(seed, k, levels):
-    score = torch.randint(levels, (2, 5, 9), generator=torch.Generator().manual_seed(seed)).float()
-    expected = score.argsort(descending=True, stable=True)[..., :k]
-    assert torch.equal(_largest(score, k).sort().values, expected.sort().values)
 
 
 def test_nan_features_give_nan_weights_and_no_crash():

@@ -1,22 +1,22 @@
 """Classify each pixel by a network that sees the patch around it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, get_args
+from typing import ClassVar, NamedTuple, get_args
 
 import numpy as np
 import torch
 import torch_geometric.nn
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.patch_grid import MAX_PATCH_SIZE, PatchGrid
 from pyg_hsi.data.patches import PatchDataset
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.scene import Scene, SceneLike, as_scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Classifier
@@ -24,13 +24,13 @@ from pyg_hsi.estimators.training.checkpoint import Checkpoint, identify, to_arra
 from pyg_hsi.estimators.training.device import mixed_precision, resolve_device, seeded
 from pyg_hsi.estimators.training.loop import Recipe, Schedule, Trainer, epoch_samples, logits_of
 from pyg_hsi.estimators.training.parallel import ranks
-from pyg_hsi.nn.models.patch_network import PatchNetwork
+from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 # A tile's side times the patch size. Larger tiles share more pixels, and take more memory.
 _CPU_TILE_SPAN = 512
 _GPU_TILE_SPAN = 1440
-_NODES_PER_BATCH = 2**14  # when predicting with a user's network
+_GPU_BATCH_FACTOR = 16  # times as many patches predicted at once as on a CPU
 
 
 class Duration(NamedTuple):
@@ -54,8 +54,9 @@ class PatchClassifier(Classifier):
 
     Args:
         network: A class, built as ``network(in_channels, num_classes)`` and called on a ``Batch``
-            of patches to give one row of logits for each. A model file holds its weights but not
-            its code, so give it again as ``load_model(path, network=...)``.
+            of patches to give one row of logits for each. It is trained on its method
+            ``loss(batch, y)`` if it has one, and else on the cross-entropy. A model file holds
+            its weights but not its code, so give it again as ``load_model(path, network=...)``.
         patch_size: The side of a patch, odd or even.
         components: How many whitened principal components the network reads; by default it reads
             all bands, standardised and in order of wavelength.
@@ -69,15 +70,22 @@ class PatchClassifier(Classifier):
         checkpoint: A folder in which training keeps its state. The same fit, run again, goes on
             from there; a fit with other settings or data does not.
         compile: Train through ``torch.compile``.
-        device: By default CUDA, with bfloat16 autocast, when there is one.
+        device: By default a GPU, with bfloat16 autocast, if torch can use one.
         random_state: The seed. On a CPU one seed gives one model.
 
     Attributes:
         network_: The trained network.
         projection_: The map from a scene's bands to the network's input.
+
+    >>> from pyg_hsi.nn import GraphMamba
+    >>> model = PatchClassifier(GraphMamba, patch_size=3, epochs=1)
+    >>> cube = np.random.default_rng(0).random((6, 6, 4))
+    >>> model.fit(cube, np.arange(36).reshape(6, 6) % 3).predict(cube).shape
+    (6, 6)
     """
 
     _duration: ClassVar[Duration] = Duration(30, 300, 5000)
+    _nodes_per_batch: ClassVar[int] = 2**14  # when predicting
     network_: nn.Module = field(init=False)
 
     network: Callable[[int, int], nn.Module] | None = None
@@ -95,13 +103,15 @@ class PatchClassifier(Classifier):
     device: str | None = None
     random_state: int | None = 0
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Mapping[str, object]:
+        """Facts about the fit, for reports: the number of ``training_steps``."""
         return {"training_steps": self.steps_}
 
-    def embed(self, scene: Any, rows: Any, columns: Any) -> np.ndarray:
+    def embed(self, scene: SceneLike, rows: ArrayLike, columns: ArrayLike) -> np.ndarray:
         """What enters the network's last linear layer, as ``[pixels, features]``.
 
-        Where that layer works on nodes, its inputs are averaged over the patch.
+        The pixels are the valid ones of ``scene`` at ``rows`` and ``columns``. Where that layer
+        works on nodes, its inputs are averaged over the patch.
         """
         check_is_fitted(self, "class_table_")
         view = self.band_profile_.match(as_scene(scene))
@@ -113,8 +123,8 @@ class PatchClassifier(Classifier):
         chosen = np.zeros(view.shape[:2], bool)
         chosen.flat[pixels] = True
         dataset = self._dataset([view], [Labels.from_codes(chosen)])
-        parts = _batches(np.arange(len(pixels)), self.patch_size)
-        features = [self._last_linear_input(*dataset.cut(part)[:2]) for part in parts]
+        parts = torch.arange(len(pixels)).split(self._patches_per_batch)
+        features = [self._last_linear_input(*dataset.cut(part.numpy())[:2]) for part in parts]
         return torch.cat(features).float().numpy(force=True)[place]
 
     # A subclass gives its own network, and may choose its own input and check further settings.
@@ -175,6 +185,11 @@ class PatchClassifier(Classifier):
     def _device(self) -> torch.device:
         return next(self.network_.parameters()).device
 
+    @property
+    def _patches_per_batch(self) -> int:
+        nodes = self._nodes_per_batch * (1 if self._device.type == "cpu" else _GPU_BATCH_FACTOR)
+        return max(1, nodes // self.patch_size**2)
+
     def _try_network(self, dataset: PatchDataset) -> None:
         """Check the shape of the output, which also gives lazy layers their sizes."""
         with torch.no_grad():
@@ -211,14 +226,11 @@ class PatchClassifier(Classifier):
 
     def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
         centres = np.arange(tile.valid.size).reshape(tile.valid.shape)[tile.core][wanted]
-        put = partial(torch.as_tensor, device=self._device)
-        patches = PatchGrid([tile.valid], self.patch_size).patches(centres, put=put)
-        used = patches.new_zeros(tile.valid.size, dtype=torch.bool)
-        used.index_fill_(0, patches.flatten(), True)
-        spectra, index = put(tile.spectra).flatten(0, 1)[used], (used.cumsum(0) - 1).take(patches)
-        whole = isinstance(self.network_, PatchNetwork)  # which shares work across the tile
+        patches = PatchGrid([tile.valid], self.patch_size).patches(centres)
+        pixels, index = torch.as_tensor(patches, device=self._device).unique(return_inverse=True)
+        spectra = torch.as_tensor(tile.spectra, device=self._device).flatten(0, 1)[pixels]
         with torch.inference_mode(), mixed_precision(self._device):
-            parts = [index] if whole else _batches(index, self.patch_size)
+            parts = index.split(self._patches_per_batch)
             logits = torch.cat([logits_of(self.network_.eval(), spectra, part) for part in parts])
         return logits.float().softmax(dim=1).numpy(force=True)
 
@@ -239,11 +251,11 @@ class PatchClassifier(Classifier):
             raise InputError("The network does not end in a linear layer on patches or nodes.")
         return last["input"].reshape(len(index), -1, last["input"].size(-1)).mean(dim=1)
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> State:
         network = to_arrays(self.network_.state_dict())
         return {"network": network, "projection": vars(self.projection_), "steps": self.steps_}
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         self._check_settings()
         self.projection_, self.steps_ = Projection(**state["projection"]), state["steps"]
         with torch.random.fork_rng([]):
@@ -264,8 +276,3 @@ def standardised_in_order(statistics: SpectralStatistics, scene: Scene) -> Proje
         return projection
     order = scene.wavelengths[scene.good_bands].argsort(kind="stable")
     return Projection(projection.mean, np.diag(projection.matrix)[:, order])
-
-
-def _batches(items: Any, patch_size: int) -> Iterator[Any]:
-    step = max(1, _NODES_PER_BATCH // patch_size**2)
-    return (items[start : start + step] for start in range(0, len(items), step))

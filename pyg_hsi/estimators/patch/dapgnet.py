@@ -22,9 +22,15 @@ class DAPGNetClassifier(PatchClassifier):
 
     ``hidden_channels`` to ``lambda_spe`` are those of :class:`pyg_hsi.nn.DAPGNet`, and the other
     arguments those of :class:`PatchClassifier`.
+
+    >>> model = DAPGNetClassifier(patch_size=3, epochs=1)
+    >>> cube = np.random.default_rng(0).random((6, 6, 4))
+    >>> model.fit(cube, np.arange(36).reshape(6, 6) % 3).predict(cube).shape
+    (6, 6)
     """
 
     _duration = Duration(15, 300, 4000)
+    _nodes_per_batch = 2**19  # a tile, whose priors the network then computes once
     network_: DAPGNet = field(init=False)
 
     network: None = field(default=None, init=False)

@@ -17,9 +17,16 @@ class GraphMambaClassifier(PatchClassifier):
 
     ``num_tokens`` to ``lambda_l2`` are those of :class:`pyg_hsi.nn.GraphMamba`, and the other
     arguments those of :class:`PatchClassifier`.
+
+    >>> import numpy as np
+    >>> model = GraphMambaClassifier(patch_size=3, epochs=1)
+    >>> cube = np.random.default_rng(0).random((6, 6, 4))
+    >>> model.fit(cube, np.arange(36).reshape(6, 6) % 3).predict(cube).shape
+    (6, 6)
     """
 
     _duration = Duration(20, 300, 8000)
+    _nodes_per_batch = 2**15
 
     network: None = field(default=None, init=False)
     patch_size: int = 8

@@ -1,16 +1,10 @@
 """What every layer needs to know about its adjacency argument."""
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric import EdgeIndex
-from torch_geometric.nn import MessagePassing
 
-_HOOKS = [
-    f"_{step}_forward_{kind}"
-    for step in ("propagate", "message", "aggregate", "edge_update")
-    for kind in ("pre_hooks", "hooks")
-]
+from pyg_hsi.errors import InputError
 
 
 def plain_edges(
@@ -30,7 +24,7 @@ def plain_edges(
     """
     if edge_index.layout != torch.strided or is_blocks(edge_index):
         if edge_weight is not None:
-            raise ValueError(
+            raise InputError(
                 "Got edge_weight beside a matrix, which keeps its edges in an order of its own. "
                 "Store the weights as the matrix's values."
             )
@@ -39,9 +33,14 @@ def plain_edges(
         matrix = edge_index.to_sparse_coo().coalesce()
         return matrix.indices().flip(0), matrix.values()
     if edge_index.dim() != 2 or edge_index.size(0) != 2 or edge_index.is_floating_point():
-        raise ValueError(
+        raise InputError(
             f"edge_index is a {edge_index.dtype} tensor of shape {list(edge_index.shape)}. "
             "Give integers of shape [2, edges], or a torch.sparse matrix."
+        )
+    if edge_weight is not None and edge_weight.shape != edge_index.shape[1:]:
+        raise InputError(
+            f"edge_weight has the shape {list(edge_weight.shape)}. "
+            f"Give one weight for each edge: [{edge_index.size(1)}]."
         )
     if isinstance(edge_index, EdgeIndex):
         edge_index = edge_index.as_tensor()
@@ -56,12 +55,9 @@ def sorted_by_target(
     Such a product checks no bounds, so this refuses nodes outside ``size`` (sources, targets).
     """
     source, target = edge_index
-    if len(source):
-        low, high = torch.stack([torch.stack(end.aminmax()) for end in edge_index], dim=1).tolist()
-        if min(low) < 0 or high[0] >= size[0] or high[1] >= size[1]:
-            raise IndexError(
-                f"edge_index names a node outside {size[0]} sources, {size[1]} targets."
-            )
+    for end, nodes in zip(edge_index, size):
+        if len(end) and not 0 <= end.min() <= end.max() < nodes:
+            raise IndexError(f"edge_index names a node outside {size} (sources, targets).")
     if not (target[1:] < target[:-1]).any():
         return source, target, *values
     target, order = target.sort(stable=True)
@@ -81,28 +77,6 @@ def block_edges(blocks: Tensor) -> tuple[Tensor, Tensor]:
     (tensor([[1, 2],
             [0, 3]]), tensor([2., 3.]))
     """
-    graphs, targets, sources = blocks.shape
-    if suits_numpy(blocks):
-        place = torch.from_numpy(np.flatnonzero(blocks.detach().numpy() != 0))
-    else:
-        place = blocks.flatten().nonzero().squeeze(1)
-    target = place.div(sources, rounding_mode="trunc")
-    first = torch.arange(graphs, device=blocks.device).repeat_interleave(targets) * sources
-    source = first.index_select(0, target).add_(place).sub_(target, alpha=sources)
-    return torch.stack([source, target]), blocks.flatten().index_select(0, place)
-
-
-def suits_numpy(tensor: Tensor) -> bool:
-    """NumPy selects with vector instructions, in a half to a quarter of torch's time on a CPU."""
-    return tensor.is_cpu and tensor.dtype != torch.bfloat16 and not torch.compiler.is_compiling()
-
-
-def may_skip_propagate(conv: MessagePassing, traceable: bool = False) -> bool:
-    """Whether a faster back end may stand in for ``conv.propagate``.
-
-    It may not while an explainer or a hook watches the messages. Under ``torch.compile`` it must
-    be ``traceable``, with no choice that depends on the values of a tensor.
-    """
-    if conv.explain or (torch.compiler.is_compiling() and not traceable):
-        return False
-    return not any(getattr(conv, hooks) for hooks in _HOOKS)
+    graph, target, source = blocks.nonzero(as_tuple=True)
+    edge_index = torch.stack([graph * blocks.size(2) + source, graph * blocks.size(1) + target])
+    return edge_index, blocks[graph, target, source]

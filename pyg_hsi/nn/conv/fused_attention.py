@@ -1,35 +1,36 @@
 """Summed GAT heads as sparse products, with no feature vector per edge."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn.functional import embedding_bag, leaky_relu_
 from torch_geometric.index import index2ptr
 
+from pyg_hsi.nn.conv.base import is_transformed
 from pyg_hsi.nn.conv.edges import sorted_by_target
 
 NEGATIVE_SLOPE = 0.2
 
 
 def fused_attention(
-    x: Tensor, weight: Tensor, score_src: Tensor, score_dst: Tensor, edge_index: Tensor
+    inputs: tuple[Tensor, ...], edge_index: Tensor, unfused: Callable[..., tuple[Tensor, Tensor]]
 ) -> Tensor:
     """Sum ``alpha[h, i, j] * weight[h] @ x[j]`` over the heads h and each node's sources j.
 
     Args:
-        x: The sources' features, ``[sources, channels]``.
-        weight: One matrix per head, ``[heads, channels, channels]``.
-        score_src: Each source's part of the attention logit, ``[heads, sources]``.
-        score_dst: Each target's part, ``[heads, targets]``.
+        inputs: The sources' ``x``; ``weight``, ``[heads, channels, channels]``; and the sources'
+            and the targets' parts of the attention logits, each ``[heads, nodes]``.
         edge_index: The edges, in any order. Sorting them by target saves a sort here.
+        unfused: Gives the same sum of ``inputs``, and ``alpha``. It serves higher derivatives.
     """
+    x, *_, score_dst = inputs
     source, target = sorted_by_target(edge_index, (len(x), score_dst.size(1)))
     dtype = torch.promote_types(x.dtype, torch.float32)  # half precision is too coarse for sums
-    tensors = (tensor.to(dtype).contiguous() for tensor in (x, weight, score_src, score_dst))
+    tensors = (tensor.to(dtype).contiguous() for tensor in inputs)
     with torch.autocast(x.device.type, enabled=False):
-        out = _FusedAttention.apply(*tensors, source.contiguous(), target.contiguous())
+        out = _FusedAttention.apply(unfused, source.contiguous(), target.contiguous(), *tensors)
     return out.to(x.dtype)
 
 
@@ -49,15 +50,8 @@ def _row_dots(a: Tensor, b: Tensor) -> Tensor:
 
 class _FusedAttention(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any,
-        x: Tensor,
-        weight: Tensor,
-        score_src: Tensor,
-        score_dst: Tensor,
-        source: Tensor,
-        target: Tensor,
-    ) -> Tensor:
+    def forward(ctx: Any, unfused: Any, source: Tensor, target: Tensor, *inputs: Tensor) -> Tensor:
+        x, weight, score_src, score_dst = inputs
         size = score_dst.size(1)
         starts = index2ptr(target, size)[:-1]
         out = x.new_zeros(size, x.size(1))
@@ -71,18 +65,21 @@ class _FusedAttention(torch.autograd.Function):
             out.addmm_(_product(x, source, starts, alpha), matrix.t())
             if any(ctx.needs_input_grad):
                 kept += [alpha, positive]
-        ctx.save_for_backward(x, weight, source, target, starts, *kept)
+        ctx.unfused = unfused
+        ctx.save_for_backward(*inputs, source, target, starts, *kept)
         return out
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         """With ``v = x @ matrix.T``, the gradient of the logit of edge j -> i is
         ``slope * alpha * (grad[i] . v[j] - mean[i])``, where ``mean[i]`` is the alpha-weighted
         mean of those dot products. Only its sums over i and over j are needed, and each of them
         is a sparse product.
         """
-        x, weight, source, target, starts, *kept = ctx.saved_tensors
+        x, weight, score_src, score_dst, source, target, starts, *kept = ctx.saved_tensors
+        if torch.is_grad_enabled() or is_transformed(grad):
+            _, vjp, _ = torch.func.vjp(ctx.unfused, x, weight, score_src, score_dst, has_aux=True)
+            return None, None, None, *vjp(grad)
         grad = grad.contiguous()
         ordered, order = source.int().sort(stable=True)
         back = (target.index_select(0, order), index2ptr(ordered, len(x))[:-1].long())
@@ -101,4 +98,4 @@ class _FusedAttention(torch.autograd.Function):
                 out_of = _row_dots(_product(grad, *back, sloped.index_select(0, order)), v)
                 sloped *= mean.index_select(0, target)
                 grad_src.append(out_of - _totals(sloped, source, len(x)))
-        return grad_x, *map(torch.stack, (grad_weight, grad_src, grad_dst)), None, None
+        return None, None, None, grad_x, *map(torch.stack, (grad_weight, grad_src, grad_dst))

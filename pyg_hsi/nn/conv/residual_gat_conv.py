@@ -4,15 +4,15 @@ import torch
 from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.functional import leaky_relu
-from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.inits import glorot
 from torch_geometric.utils import softmax
 
-from pyg_hsi.nn.conv.edges import may_skip_propagate, plain_edges
+from pyg_hsi.nn.conv.base import GraphLayer, as_pair, is_transformed
+from pyg_hsi.nn.conv.edges import plain_edges
 from pyg_hsi.nn.conv.fused_attention import NEGATIVE_SLOPE, fused_attention
 
 
-class ResidualGATConv(MessagePassing):
+class ResidualGATConv(GraphLayer):
     r"""The residual graph attention layer of JSRL (its eq. 7), whose heads are summed.
 
     .. math::
@@ -29,17 +29,13 @@ class ResidualGATConv(MessagePassing):
         channels: The width of the input, of each head and of the output.
         heads: The number of attention heads.
 
-    Shapes:
-        ``x`` is ``[nodes, channels]``, or a pair (sources, targets). The output is
-        ``[targets, channels]``, and the attention weights are ``[edges, heads]``.
-
     >>> conv = ResidualGATConv(8, heads=4)
     >>> conv(torch.randn(3, 8), torch.tensor([[0, 1], [1, 2]])).shape
     torch.Size([3, 8])
     """
 
     def __init__(self, channels: int, heads: int = 1) -> None:
-        super().__init__(aggr="sum", node_dim=0)
+        super().__init__()
         if channels < 1 or heads < 1:
             raise ValueError(f"Got channels={channels} and heads={heads}. Both must be positive.")
         self.channels = channels
@@ -50,6 +46,7 @@ class ResidualGATConv(MessagePassing):
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draw all weights anew."""
         super().reset_parameters()
         glorot(self.weight.view(-1, self.channels))  # as one matrix, so the sum keeps its scale
         glorot(self.att_src)
@@ -61,26 +58,41 @@ class ResidualGATConv(MessagePassing):
         edge_index: Tensor,
         return_attention_weights: bool | None = None,
     ) -> Tensor | tuple[Tensor, tuple[Tensor, Tensor]]:
-        """Run the layer. With ``return_attention_weights``, also give ``(edge_index, alpha)``."""
-        x_src, x_dst = (x, x) if isinstance(x, Tensor) else x
+        """Attend over the edges.
+
+        Args:
+            x: The features, ``[nodes, channels]``, or a pair (sources, targets).
+            edge_index: The edges, ``[2, edges]``, or a matrix.
+            return_attention_weights: Also give ``(edge_index, alpha)``, with ``[edges, heads]``.
+
+        Returns:
+            The new features, ``[targets, channels]``.
+        """
+        sources, targets = self._by_flow(as_pair(x))
         edge_index, _ = plain_edges(edge_index)
-        score_src = torch.einsum("ho,hoi->hi", self.att_src, self.weight) @ x_src.t()
-        score_dst = torch.einsum("ho,hoi->hi", self.att_dst, self.weight) @ x_dst.t()
+        score_src = torch.einsum("ho,hoi->hi", self.att_src, self.weight) @ sources.T
+        score_dst = torch.einsum("ho,hoi->hi", self.att_dst, self.weight) @ targets.T
 
-        if not return_attention_weights and may_skip_propagate(self):
-            out = fused_attention(x_src, self.weight, score_src, score_dst, edge_index)
-            return out.relu_() + x_dst
+        def attend(x: Tensor, weight: Tensor, src: Tensor, dst: Tensor) -> tuple[Tensor, Tensor]:
+            score = self._by_flow((src.T, dst.T))
+            alpha = self.edge_updater(edge_index, score=score)
+            x, size = torch.einsum("hoi,ni->nho", weight, x), (len(score[0]), len(score[1]))
+            return self.propagate(edge_index, x=x, alpha=alpha, size=size).sum(dim=1), alpha
 
-        alpha = self.edge_updater(edge_index, score=(score_src.t(), score_dst.t()))
-        out = self.propagate(edge_index, x=(x_src, x_dst), alpha=alpha)
-        out = torch.einsum("nhi,hoi->no", out, self.weight).relu() + x_dst
+        inputs = sources, self.weight, score_src, score_dst
+        if not (return_attention_weights or is_transformed(*inputs)) and self._may_fuse():
+            return targets + fused_attention(inputs, edge_index, attend).relu_()
+        attended, alpha = attend(*inputs)
+        out = targets + attended.relu()
         return (out, (edge_index, alpha)) if return_attention_weights else out
 
     def edge_update(self, score_j: Tensor, score_i: Tensor, index: Tensor, size_i: int) -> Tensor:
+        """The attention weights ``alpha``, ``[edges, heads]``."""
         return softmax(leaky_relu(score_j + score_i, NEGATIVE_SLOPE), index, num_nodes=size_i)
 
     def message(self, x_j: Tensor, alpha: Tensor) -> Tensor:
-        return alpha.unsqueeze(2) * x_j.unsqueeze(1)
+        """Each head's weighted projection of each edge's source, ``[edges, heads, channels]``."""
+        return alpha[..., None] * x_j
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.channels}, heads={self.heads})"

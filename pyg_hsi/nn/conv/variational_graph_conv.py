@@ -1,13 +1,15 @@
 from __future__ import annotations
 
+import torch
 from torch import Tensor
-from torch_geometric.nn import Linear, MessagePassing
+from torch_geometric.nn import Linear
 from torch_geometric.utils import scatter
 
+from pyg_hsi.nn.conv.base import GraphLayer, as_pair
 from pyg_hsi.nn.conv.edges import plain_edges
 
 
-class VariationalGraphConv(MessagePassing):
+class VariationalGraphConv(GraphLayer):
     r"""The last layer of a variational graph autoencoder: one graph convolution with two heads.
 
     .. math::
@@ -23,40 +25,44 @@ class VariationalGraphConv(MessagePassing):
         in_channels: The width of the input, or -1 to take it from the first call.
         out_channels: The width of the latent space.
 
-    Shapes:
-        ``x`` is ``[nodes, in_channels]``. The output is the pair ``(mu, logstd)``, each
-        ``[nodes, out_channels]``.
-
-    >>> import torch
     >>> mu, logstd = VariationalGraphConv(8, 2)(torch.randn(3, 8), torch.tensor([[0, 1], [1, 0]]))
     >>> mu.shape
     torch.Size([3, 2])
     """
 
     def __init__(self, in_channels: int, out_channels: int) -> None:
-        super().__init__(aggr="sum")
+        super().__init__()
         self.in_channels = in_channels
         self.out_channels = out_channels
         options = {"weight_initializer": "glorot", "bias_initializer": "zeros"}
         self.lin_mu = Linear(in_channels, out_channels, **options)
         self.lin_logstd = Linear(in_channels, out_channels, **options)
 
-    def reset_parameters(self) -> None:
-        super().reset_parameters()
-        self.lin_mu.reset_parameters()
-        self.lin_logstd.reset_parameters()
-
     def forward(
         self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        """Give the mean and the log of the standard deviation of each node's latent vector."""
+        """Encode each node as a normal distribution.
+
+        Args:
+            x: The features, ``[nodes, in_channels]``.
+            edge_index: The edges, ``[2, edges]``, or a matrix of their weights.
+            edge_weight: The weights, ``[edges]``; by default 1.
+
+        Returns:
+            The mean and the log of the standard deviation, each ``[nodes, out_channels]``.
+        """
+        x, _ = as_pair(x)
         edge_index, edge_weight = plain_edges(edge_index, edge_weight)
-        weight = x.new_ones(edge_index.size(1)) if edge_weight is None else edge_weight
-        degree = scatter(weight, edge_index[1], dim_size=x.size(0)) + 1
-        scale = degree.rsqrt().to(x.dtype).unsqueeze(1)
+        _, target = self._by_flow(edge_index)
+        weight = target.new_ones(len(target)) if edge_weight is None else edge_weight
+        degree = scatter(weight, target, dim_size=len(x)) + 1
+        scale = (
+            degree.to(torch.promote_types(x.dtype, torch.float32)).rsqrt().to(x.dtype).unsqueeze(1)
+        )
         x = scale * x
         x = scale * (x + self.propagate(edge_index, x=x, edge_weight=edge_weight))
         return self.lin_mu(x), self.lin_logstd(x)
 
     def message(self, x_j: Tensor, edge_weight: Tensor | None) -> Tensor:
+        """Each edge's source features, times its weight."""
         return x_j if edge_weight is None else edge_weight.to(x_j.dtype).unsqueeze(1) * x_j

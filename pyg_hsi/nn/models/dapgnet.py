@@ -1,24 +1,20 @@
 """DAPGNet: prior-guided diffusion on a graph learned within each patch."""
 
-from itertools import repeat
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from pyg_hsi.nn.adaptive_graph import AdaptiveGraph, spatial_graph
-from pyg_hsi.nn.chunks import map_chunks
 from pyg_hsi.nn.conv.edges import block_edges
 from pyg_hsi.nn.conv.physics_gated_conv import PhysicsGatedConv
 from pyg_hsi.nn.fusion import CrossLayerFusion
 from pyg_hsi.nn.models.patch_network import PatchNetwork, spectra_and_index
 from pyg_hsi.nn.prior import SpectralPriorEncoder
 from pyg_hsi.nn.shallow import ShallowEncoder
-from pyg_hsi.nn.shared_rows import Rows, SharedRows, gathered, mapped
 
-# Nodes diffused at a time: few enough for a CPU's cache, and enough to keep a GPU busy.
-_CPU_CHUNK = 2**11
+# Nodes predicted at a time: few enough for a CPU's cache, and enough to keep a GPU busy.
+_CPU_CHUNK = 2**12
 _GPU_CHUNK = 2**17
 
 
@@ -34,7 +30,8 @@ class DAPGNet(PatchNetwork):
         heads: The number of attention heads.
         k: The edges that each node chooses, out of twice as many candidates.
         components: If given, the shallow encoder reads this many fixed linear combinations of the
-            bands, to be stored in ``shallow.basis``. The prior always reads the bands.
+            bands. Set ``shallow.basis`` to their ``[in_channels, components]`` matrix before the
+            first call. The prior always reads the bands.
         use_prior: False leaves out the prior, and with it the gate.
         use_adaptive_graph: False joins each node to its ``k`` nearest.
         use_gate: False passes the diffused states on as they are.
@@ -87,63 +84,56 @@ class DAPGNet(PatchNetwork):
         )
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
-        return self._describe(*self._pooled(x, index)[:2])
+        """What enters the last linear layer, one row for each patch of ``x[index]``."""
+        prior = None if self.prior is None else self.prior(x)  # eq. 2, once for each pixel
+        if self.training or torch.is_grad_enabled():
+            return self._readout(self._diffuse(x, prior, index))
+        patches = max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // index.size(1) ** 2)
+        features = []
+        for part in index.split(patches):
+            pixels, part = part.unique(return_inverse=True)
+            states = self._diffuse(x[pixels], None if prior is None else prior[pixels], part)
+            features.append(self._readout(states))
+        return torch.cat(features)
 
     def loss(self, data: Data | Tensor, y: Tensor, index: Tensor | None = None) -> Tensor:
+        """Eq. 22, a scalar, for :meth:`forward`'s arguments and the class numbers ``y``."""
         x, index = spectra_and_index(data, index)
-        largest, mean, *of_layers = self._pooled(x, index)
-        loss = F.cross_entropy(self.head(self._describe(largest, mean)), y)
-        for head, of_layer in zip(self.aux_heads, of_layers):
-            auxiliary = F.cross_entropy(head(of_layer), y)
+        states = self._diffuse(x, None if self.prior is None else self.prior(x), index)
+        loss = F.cross_entropy(self.head(self._readout(states)), y)  # eq. 19
+        for head, state in zip(self.aux_heads, states[1:]):
+            auxiliary = F.cross_entropy(head(state.mean(dim=1)), y)  # eq. 20
             loss = loss + self.lambda_aux / len(self.aux_heads) * auxiliary
         if self.prior is not None and self.lambda_spe:
-            centre = index.size(1) // 2
-            loss = loss + self.lambda_spe * self.prior.smoothness(x[index[:, centre, centre]])
+            centres = x[index[:, index.size(1) // 2, index.size(1) // 2]]
+            loss = loss + self.lambda_spe * self.prior.smoothness(centres)  # eq. 21
         return loss
 
     def edges(self, data: Data | Tensor, index: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Eq. 1: the patches' graphs, as ``edge_index`` and ``edge_weight`` over all nodes."""
+        """Eq. 1 for :meth:`forward`'s arguments: ``edge_index`` and ``edge_weight``."""
         x, index = spectra_and_index(data, index)
-        return block_edges(self._connect(*self._encode(x, index), _positions(index, x)))
+        prior = None if self.prior is None else self.prior(x)[index.flatten()]
+        return block_edges(self._adjacency(self.shallow(x, index), prior, index))
 
-    def _encode(self, x: Tensor, index: Tensor) -> tuple[Rows, Rows | None]:
+    def _diffuse(self, x: Tensor, prior: Tensor | None, index: Tensor) -> list[Tensor]:
+        """The states at every depth, each ``[patches, nodes, channels]``."""
         features = self.shallow(x, index)
-        if self.prior is None:
-            return features, None
-        prior = SharedRows(self.prior(x), index.flatten())
-        return features, gathered(prior) if isinstance(features, Tensor) else prior
+        prior = None if prior is None else prior.index_select(0, index.flatten())
+        adjacency = self._adjacency(features, prior, index)  # eqs. 3 to 12
+        states = [self.lin_start(features)]
+        for conv in self.convs:
+            states.append(conv(states[-1], adjacency, prior))  # eqs. 13 to 17
+        return [state.unflatten(0, (len(index), -1)) for state in states]
 
-    def _connect(self, features: Rows, prior: Rows | None, pos: Tensor) -> Tensor:
+    def _adjacency(self, features: Tensor, prior: Tensor | None, index: Tensor) -> Tensor:
+        dtype = torch.promote_types(features.dtype, torch.float32)
+        steps = torch.arange(index.size(1), dtype=dtype, device=index.device)
+        pos = torch.cartesian_prod(steps, steps)
         if self.graph is None:
-            return spatial_graph(pos, len(features) // len(pos), self.k)
+            return spatial_graph(pos, len(index), self.k)
         return self.graph(features, prior, pos, dense=True)
 
-    def _pooled(self, x: Tensor, index: Tensor) -> tuple[Tensor, ...]:
-        """Per patch, the fused states' maximum and mean, and then the mean of each layer's."""
-        pos = _positions(index, x)
-        features, prior = self._encode(x, index)
-        start = mapped(self.lin_start, features)
-        size = max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // len(pos)) * len(pos)
-        priors = repeat(None) if prior is None else prior.split(size)
-        chunks = list(zip(features.split(size), start.split(size), priors))
-        return map_chunks(self, lambda chunk: self._diffuse(*chunk, pos), chunks).unbind(1)
-
-    def _diffuse(self, features: Rows, start: Rows, prior: Rows | None, pos: Tensor) -> Tensor:
-        walk = self._connect(features, prior, pos)
-        # A GPU and a compiler prefer whole blocks, whose shapes are known before their values.
-        sparse = pos.is_cpu and not torch.compiler.is_compiling()
-        edge_index, edge_weight = block_edges(walk) if sparse else (walk, None)
-        states: list[Tensor] = []
-        for conv in self.convs:
-            states.append(conv(states[-1] if states else start, edge_index, prior, edge_weight))
-        fused = self.fusion([start, *states])
-        by_patch = [state.unflatten(0, (-1, len(pos))) for state in (fused, *states)]
-        return torch.stack([by_patch[0].amax(dim=1), *(one.mean(dim=1) for one in by_patch)], dim=1)
-
-    def _describe(self, largest: Tensor, mean: Tensor) -> Tensor:
+    def _readout(self, states: list[Tensor]) -> Tensor:
+        fused = self.fusion([state.flatten(0, 1) for state in states]).view_as(states[0])  # eq. 18
+        mean, largest = fused.mean(dim=1), fused.amax(dim=1)
         return self.lin_hidden(torch.cat([mean, largest, self.enhance(mean)], dim=-1)).relu()
-
-
-def _positions(index: Tensor, x: Tensor) -> Tensor:
-    steps = torch.arange(index.size(1), dtype=x.dtype, device=x.device)
-    return torch.cartesian_prod(steps, steps)

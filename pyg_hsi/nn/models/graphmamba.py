@@ -6,18 +6,14 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.nn.chunks import map_chunks
+from pyg_hsi.nn.attention import dense_attention
 from pyg_hsi.nn.conv.token_graph import TokenGraph
 from pyg_hsi.nn.models.patch_network import PatchNetwork
-from pyg_hsi.nn.recurrence import Segment, last_state
 
 _TOKEN_CHANNELS = 64
 _STATE_CHANNELS = 128
 _LONGEST_MEMORY = 127
-
-# Pixels of patches taken at a time: few enough for a CPU's cache, enough to keep a GPU busy.
-_CPU_CHUNK = 2**13
-_GPU_CHUNK = 2**19
+_GRU_STEPS = 16  # read at a time: torch's GRU first computes the gates' inputs for all its steps
 
 
 class GraphMamba(PatchNetwork):
@@ -72,55 +68,38 @@ class GraphMamba(PatchNetwork):
         self.head = nn.Linear(_STATE_CHANNELS, num_classes)
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
-        patches = max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // index[0].numel())
-        state = map_chunks(
-            self, lambda part: self._read(F.embedding(part, x)), index.split(patches)
-        )
-        return self.lin_hidden(state).relu()
+        """What enters the last linear layer, one row for each patch of ``x[index]``."""
+        image = F.embedding(index, x).permute(0, 3, 1, 2)
+        spatial = self.spatial(image).relu().permute(0, 2, 3, 1).flatten(1, 2)  # eq. 1
+        spectral = self.spectral(x).relu()  # eq. 2, once for each pixel
+        pixels = index.flatten(1)
+        sequence = []
+        if self.use_graph:
+            tokens = torch.cat([spatial, F.embedding(pixels, spectral)], dim=1)  # eq. 3
+            sequence.append(self.fuse_graph(self.graph(self._prioritise(tokens))))  # eqs. 4 to 10
+        if self.use_attention:
+            query = self.lin_query(spatial)  # eq. 11
+            key = F.embedding(pixels, self.lin_key(spectral))
+            value = F.embedding(pixels, self.lin_value(spectral))
+            attended = dense_attention(*(one.unsqueeze(2) for one in (query, key, value)))
+            sequence.append(self.fuse_attention(attended))  # eqs. 12 and 13
+        state = None
+        for steps in torch.cat(sequence, dim=1).split(_GRU_STEPS, dim=1):  # eq. 14
+            _, state = self.gru(steps, state)  # eqs. 15 to 18
+        return self.lin_hidden(state[0]).relu()
 
     def loss(self, data: Data | Tensor, y: Tensor, index: Tensor | None = None) -> Tensor:
-        penalty = self.head.weight.square().sum()
-        return F.cross_entropy(self(data, index), y) + self.lambda_l2 * penalty
-
-    def _read(self, patches: Tensor) -> Tensor:
-        """The GRU's last state for ``[patches, size, size, bands]``."""
-        spatial = self.spatial(patches.permute(0, 3, 1, 2)).relu_()
-        spatial = spatial.permute(0, 2, 3, 1).flatten(1, 2)
-        spectral = self.spectral(patches.flatten(1, 2)).relu_()
-        segments: list[Segment] = []
-        if self.use_graph:
-            nodes = self._prioritise(torch.cat([spatial, spectral], dim=1))
-            segments.append((self.graph(nodes), self.fuse_graph.weight, self.fuse_graph.bias))
-        if self.use_attention:
-            segments.append(self._attend(spatial, spectral))
-        return last_state(self.gru, segments)
+        """The cross-entropy for the class numbers ``y``, plus the classifier's penalty (eq. 19)."""
+        return super().loss(data, y, index) + self.lambda_l2 * self.head.weight.square().sum()
 
     def _prioritise(self, tokens: Tensor) -> Tensor:
         """Eqs. 4 to 7, ranked before eq. 5's ReLU, which would tie the negative scores."""
         patches, count, _ = tokens.shape
-        score = tokens.detach() @ self.lin_score.weight[0] + self.lin_score.bias
-        score, best = score.topk(min(self.num_tokens, count))
+        score, best = self.lin_score(tokens.detach()).squeeze(-1).topk(min(self.num_tokens, count))
         first = torch.arange(patches, device=tokens.device)[:, None] * count
-        nodes = tokens.flatten(0, 1).index_select(0, (best + first).flatten())
-        nodes = nodes.unflatten(0, best.shape)
+        nodes = F.embedding(first + best, tokens.flatten(0, 1))
         if score.requires_grad:
             # Choosing has no gradient. A factor of exactly 1 gives the score layer one, and leaves
             # every other gradient as it is.
             nodes = nodes * (1 + (score - score.detach()))[..., None]
         return nodes
-
-    def _attend(self, spatial: Tensor, spectral: Tensor) -> Segment:
-        """Eqs. 11 to 13, in the tokens' own width.
-
-        The query and key layers fold into one, and the value layer into the one after it.
-        """
-        query, key = self.lin_query, self.lin_key
-        keys = key.weight.T * _STATE_CHANNELS**-0.5
-        # The softmax cancels the key's bias, which is here only to get its gradient of zero.
-        bias = keys @ query.bias + 0 * key.bias.sum()
-        scores = F.linear(spatial, keys @ query.weight, bias) @ spectral.mT
-        return (
-            scores.softmax(dim=-1) @ spectral,
-            self.fuse_attention.weight @ self.lin_value.weight,
-            self.fuse_attention(self.lin_value.bias),
-        )

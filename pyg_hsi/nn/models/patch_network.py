@@ -3,6 +3,7 @@
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
@@ -10,25 +11,30 @@ from pyg_hsi.errors import InputError
 
 
 class PatchNetwork(nn.Module):
-    """A network that gives one row of logits for each square patch.
-
-    It takes either a ``Batch`` (or one ``Data``) whose nodes run through each patch row by row,
-    or distinct ``[pixels, bands]`` spectra with an ``index`` of ``[patches, size, size]`` into
-    them. The second form lets overlapping patches share the work on their common pixels.
-    """
+    """A network that gives one row of logits for each square patch."""
 
     head: nn.Linear
 
     def forward(self, data: Data | Tensor, index: Tensor | None = None) -> Tensor:
+        """Classify patches.
+
+        Args:
+            data: A ``Batch`` or ``Data`` whose nodes run through each patch row by row; or
+                distinct spectra, ``[pixels, bands]``, so that overlapping patches share work.
+            index: With spectra, each patch's pixels among them, ``[patches, size, size]``.
+
+        Returns:
+            The logits, ``[patches, num_classes]``.
+        """
         return self.head(self.features(*spectra_and_index(data, index)))
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
-        """What enters the last linear layer, one row per patch."""
+        """What enters the last linear layer, one row for each patch of ``x[index]``."""
         raise NotImplementedError
 
     def loss(self, data: Data | Tensor, y: Tensor, index: Tensor | None = None) -> Tensor:
-        """The paper's objective for the class numbers ``y``."""
-        raise NotImplementedError
+        """The objective for :meth:`forward`'s arguments and the class numbers ``y``."""
+        return F.cross_entropy(self(data, index), y)
 
 
 def spectra_and_index(data: Data | Tensor, index: Tensor | None) -> tuple[Tensor, Tensor]:

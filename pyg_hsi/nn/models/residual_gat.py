@@ -43,7 +43,7 @@ class ResidualGAT(torch.nn.Module):
             module.reset_parameters()
 
     def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
-        """Give the logits, ``[nodes, out_channels]``."""
+        """Map ``x``, ``[nodes, in_channels]``, along ``edge_index`` to ``out_channels`` logits."""
         x = self.lin_in(x)
         for conv in self.convs:
             x = conv(x, edge_index)

@@ -1,7 +1,5 @@
 """JSRL's variational autoencoder of the superpixel graph."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.nn.functional import softplus
@@ -64,6 +62,9 @@ class SuperpixelVGAE(VGAE):
             z: The latent vectors, ``[nodes, out_channels]``.
             edge_index: The edges, with no repeats and no self-loops.
             batch: Each node's graph. Pairs from different graphs are left out.
+
+        Returns:
+            The loss, a scalar.
         """
         edge_index, _ = plain_edges(edge_index)
         probability = edge_logits(z, edge_index).sigmoid()
@@ -79,7 +80,8 @@ class SuperpixelVGAE(VGAE):
     ) -> Tensor:
         """PyG's cross-entropy, taken on logits so that a confidently wrong edge has a gradient.
 
-        Without ``neg_edge_index``, each edge's target is paired with a random node of its graph.
+        The arguments and result are as for :meth:`adjacency_loss`. Without the non-edges
+        ``neg_edge_index``, each edge's target is paired with a random node of its graph.
         """
         pos_edge_index, _ = plain_edges(pos_edge_index)
         if neg_edge_index is None:
@@ -87,14 +89,15 @@ class SuperpixelVGAE(VGAE):
         losses = softplus(-edge_logits(z, pos_edge_index)), softplus(edge_logits(z, neg_edge_index))
         return torch.stack([loss.sum() / max(1, len(loss)) for loss in losses]).sum()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # PyG keeps the last encoding on the model, and tensors inside a graph cannot be copied.
         state = super().__getstate__()
         return {key: state[key] for key in state.keys() - {"__mu__", "__logstd__"}}
 
 
 def edge_logits(z: Tensor, edge_index: Tensor) -> Tensor:
-    """The entries of ``z @ z.T`` at the edges."""
+    """The entries of ``z @ z.T`` at the edges, in at least float32, as their sums need."""
+    z = z.to(torch.promote_types(z.dtype, torch.float32))
     return (z.index_select(0, edge_index[0]) * z.index_select(0, edge_index[1])).sum(dim=1)
 
 
@@ -113,7 +116,7 @@ def balanced_error(
         columns = torch.randperm(len(z), device=z.device)[:count]
     counted = batch.unsqueeze(1) == batch[columns]
     counted &= torch.arange(len(z), device=z.device).unsqueeze(1) != columns
-    squares = (z @ z.index_select(0, columns).t()).sigmoid().square()
+    squares = (z @ z.index_select(0, columns).t()).to(probability.dtype).sigmoid().square()
     all_pairs = (squares * counted).sum() * len(z) / max(1, len(columns))
 
     sizes, edges = torch.zeros_like(batch).scatter_add(0, batch, torch.ones_like(batch)), kept.sum()

@@ -4,10 +4,9 @@ A layer's test file subclasses ``LayerContract``, or ``AttentionContract`` for a
 
     class TestContract(LayerContract):
         weighted = True
-        expected_repr = "DiffusionConv()"
-
-        def make(self):
-            return DiffusionConv()
+        expected_repr = "DiffusionConv(1)"
+        layer_class = DiffusionConv
+        arguments = (1,)
 
 The layer is called as ``layer(x, edge_index, *node_inputs)``, with ``edge_weight`` as the next
 argument if it is ``weighted``. Override ``call`` for any other signature.
@@ -15,13 +14,16 @@ argument if it is ``weighted``. Override ``call`` for any other signature.
 
 import copy
 import pickle
+from functools import wraps
 
 import pytest
 import torch
 from torch.testing import assert_close
 from torch_geometric import EdgeIndex
 from torch_geometric.explain import AttentionExplainer, Explainer, GNNExplainer
-from torch_geometric.nn import MessagePassing, Sequential, to_hetero
+from torch_geometric.nn import MaxAggregation, MessagePassing, Sequential, to_hetero
+
+from pyg_hsi.errors import InputError
 
 NODES = 7
 EDGES = 18
@@ -62,15 +64,45 @@ def random_graph(channels, nodes=NODES, edges=EDGES, seed=0):
     return x, edge_index, torch.rand(edge_index.size(1), generator=generator) + 0.1
 
 
+def as_blocks(edge_index, weight):
+    """The test graph's dense weights, ``[1, targets, sources]``."""
+    values = torch.ones(edge_index.size(1)) if weight is None else weight
+    return values.new_zeros(NODES, NODES).index_put((edge_index[1], edge_index[0]), values)[None]
+
+
+def doubling(parent, step):
+    """A user's subclass in which ``step`` gives twice as much."""
+
+    class Message(parent):
+        @wraps(parent.message, assigned=("__name__",))
+        def message(self, *args, **kwargs):
+            return 2 * super().message(*args, **kwargs)
+
+    class EdgeUpdate(parent):
+        @wraps(parent.edge_update, assigned=("__name__",))
+        def edge_update(self, *args, **kwargs):
+            return 2 * super().edge_update(*args, **kwargs)
+
+    class Aggregate(parent):
+        def aggregate(self, inputs, index, ptr=None, dim_size=None):
+            return 2 * super().aggregate(inputs, index, ptr, dim_size)
+
+    class Update(parent):
+        def update(self, inputs):
+            return 2 * inputs
+
+    kinds = {"message": Message, "edge_update": EdgeUpdate, "aggregate": Aggregate}
+    return kinds.get(step, Update)
+
+
 class LayerContract:
     channels = 4  #: The width of ``x``.
     weighted = False  #: Whether the layer takes ``edge_weight``.
     bipartite = False  #: Whether ``x`` may be a pair (sources, targets).
+    steps = ("message", "aggregate")  #: The steps of message passing that the layer has.
     expected_repr: str
-
-    def make(self):
-        """A new layer for ``channels`` input features."""
-        raise NotImplementedError
+    layer_class: type
+    arguments: tuple  #: Those that make a layer for ``channels`` input features.
 
     def make_lazy(self):
         """The same layer with ``in_channels=-1``, or None if its equation needs the width."""
@@ -93,7 +125,7 @@ class LayerContract:
     @pytest.fixture
     def layer(self):
         torch.manual_seed(0)
-        return self.make().eval()
+        return self.layer_class(*self.arguments).eval()
 
     def graph(self, **sizes):
         x, edge_index, edge_weight = random_graph(self.channels, **sizes)
@@ -204,13 +236,94 @@ class LayerContract:
         assert_close(self.run(copy.deepcopy(layer), *graph), expected)
         assert_close(self.run(pickle.loads(pickle.dumps(layer)), *graph), expected)
 
-    def test_gradcheck(self, layer):
+    @pytest.mark.parametrize("varied", ["x", "x and weights", "x and dense weights"])
+    def test_first_and_second_derivatives(self, layer, varied):
         x, edge_index, weight = self.graph()
         layer.double()
-        inputs = [tensor.double().requires_grad_() for tensor in (x, weight) if tensor is not None]
-        assert torch.autograd.gradcheck(
-            lambda x, *weight: self.run(layer, x, edge_index, *weight), inputs, fast_mode=True
-        )
+        inputs, weight = [x.double()], weight if weight is None else weight.double()
+        if varied != "x" and self.weighted:
+            inputs.append(weight)
+
+        def run(x, weight=weight):
+            if "dense" in varied:
+                return self.run(layer, x, as_blocks(edge_index, weight).double())
+            return self.run(layer, x, edge_index, weight)
+
+        inputs = [one.clone().requires_grad_() for one in inputs]
+        assert torch.autograd.gradcheck(run, inputs, fast_mode=True, check_forward_ad=True)
+        assert torch.autograd.gradgradcheck(run, inputs, fast_mode=True)
+
+    def test_torchs_function_transforms(self, layer):
+        x, edge_index, weight = self.graph()
+
+        def run(x):
+            return self.run(layer, x, edge_index, weight)
+
+        assert_close(torch.vmap(run)(torch.stack([x, -x])), torch.stack([run(x), run(-x)]))
+        jacobian = torch.autograd.functional.jacobian(run, x)
+        assert_close(torch.func.jacrev(run)(x), jacobian)
+
+    def in_both_forms(self, layer):
+        """The outputs for the test graph as an edge list and as dense weights."""
+        x, edge_index, weight = self.graph()
+        dense = as_blocks(edge_index, weight)
+        return torch.stack([self.run(layer, x, edge_index, weight), self.run(layer, x, dense)])
+
+    def test_overridden_steps_are_honoured(self, layer):
+        plain, stock = self.in_both_forms(layer), layer.state_dict()
+        with layer.register_propagate_forward_hook(lambda _, __, out: 2 * out):
+            expected = self.in_both_forms(layer)
+        assert not torch.allclose(expected, plain)
+        for step in (*self.steps, "update"):
+            subclass = doubling(self.layer_class, step)(*self.arguments)
+            subclass.load_state_dict(stock)
+            assert_close(self.in_both_forms(subclass), expected, msg=step)
+        assert (self.explain(subclass, GNNExplainer(epochs=2)) > 0).any()
+        layer.update = lambda inputs: 2 * inputs
+        assert_close(self.in_both_forms(layer), expected)
+
+    def test_another_aggregation_is_honoured(self, layer):
+        plain = self.in_both_forms(layer)
+        layer.aggr_module = MaxAggregation()
+        found = self.in_both_forms(layer)
+        assert_close(found[0], found[1])
+        assert not torch.allclose(found, plain)
+
+    @pytest.mark.parametrize("kind", ["pre_hook", "hook"])
+    def test_every_hook_is_called_also_on_a_copy(self, layer, kind):
+        layer, calls = copy.deepcopy(layer), []
+        names = [f"register_{step}_forward_{kind}" for step in (*self.steps, "propagate")]
+        registers = [getattr(layer, name) for name in names]
+        for register in [*registers, getattr(layer.aggr_module, f"register_forward_{kind}")]:
+            calls.clear()
+            with register(lambda *_: calls.append(True)):
+                self.in_both_forms(layer)
+            assert len(calls) == 2, register
+        assert layer._may_fuse()
+
+    def test_flow_reverses_the_edges(self, layer):
+        x, edge_index, weight = self.graph()
+        few = torch.tensor([[0, 1, 4, 2], [0, 0, 1, 1]])
+        expected = self.run(layer, x, edge_index, weight)
+        between = self.bipartite and self.run(layer, (x[:5], x[5:]), few)
+        layer.flow = "target_to_source"
+        assert_close(self.run(layer, x, edge_index.flip(0), weight), expected)
+        assert_close(self.run(layer, x, as_blocks(edge_index, weight).mT), expected)
+        if self.bipartite:  # as in PyG, a pair follows the rows of edge_index
+            assert_close(layer((x[5:], x[:5]), few.flip(0), *self.node_inputs(x[5:])), between)
+
+    def test_wrong_shapes_are_refused_and_not_broadcast(self, layer):
+        x, edge_index, weight = self.graph()
+        extras = self.node_inputs(x)
+        for wrong in (x[:, 0], x[None], (x, None)):
+            with pytest.raises(InputError, match="nodes, channels"):
+                layer(wrong, edge_index, *extras)
+        for wrong in (weight[:1], weight[:, None]) if self.weighted else ():
+            with pytest.raises(InputError, match="one weight for each edge"):
+                self.run(layer, x, edge_index, wrong)
+        for extra in extras:
+            with pytest.raises(InputError, match="shape"):
+                layer(x, edge_index, extra[:1])
 
     def test_a_hook_sees_the_messages_and_changes_no_value_or_gradient(self, layer):
         x, edge_index, weight = self.graph()
@@ -228,10 +341,11 @@ class LayerContract:
         assert_close(values_and_gradients(), expected, atol=1e-4, rtol=1e-4)
         assert seen
 
-    def test_bfloat16_autocast(self, layer):
+    @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+    def test_autocast(self, layer, dtype):
         x, edge_index, weight = self.graph()
         expected = self.run(layer, x.requires_grad_(), edge_index, weight)
-        with torch.autocast("cpu", dtype=torch.bfloat16):
+        with torch.autocast("cpu", dtype=dtype):
             out = self.run(layer, x, edge_index, weight)
         out.float().sum().backward()
         assert (out.float() - expected).norm() < 0.05 * expected.norm()
@@ -308,6 +422,8 @@ class LayerContract:
 
 
 class AttentionContract(LayerContract):
+    steps = ("message", "aggregate", "edge_update")
+
     def test_attention_weights_sum_to_one_over_each_nodes_edges(self, layer):
         x, edge_index, weight = self.graph()
         out, (edges, alpha) = self.call(layer, x, edge_index, weight, return_attention_weights=True)

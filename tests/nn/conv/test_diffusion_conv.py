@@ -10,9 +10,7 @@ from tests.nn.conv.contract import LayerContract, random_graph
 class TestContract(LayerContract):
     weighted = True
     expected_repr = "DiffusionConv(1)"
-
-    def make(self):
-        return DiffusionConv()
+    layer_class, arguments = DiffusionConv, (1,)
 
 
 def dense_walk(nodes, edge_index, weight):
@@ -57,8 +55,9 @@ def test_torchs_function_transforms_find_the_walks_matrix():
     assert_close(jacobian.squeeze(), matrix)
     hessian = torch.func.hessian(lambda x: conv(x, edge_index, weight).square().sum() / 2)(x)
     assert_close(hessian.squeeze(), matrix.T @ matrix)
-    with pytest.raises(NotImplementedError, match="by edge_weight"):
-        torch.func.jvp(lambda weight: conv(x, edge_index, weight), (weight,), (weight,))
+    # The walk's weights are shares, so scaling them all changes nothing.
+    _, change = torch.func.jvp(lambda weight: conv(x, edge_index, weight), (weight,), (weight,))
+    assert_close(change, torch.zeros_like(x))
     (slope,) = torch.autograd.grad(
         conv(x.requires_grad_(), edge_index, weight).square().sum() / 2, x, create_graph=True
     )

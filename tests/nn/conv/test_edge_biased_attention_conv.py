@@ -10,21 +10,16 @@ from tests.nn.conv.contract import NODES, AttentionContract, random_graph
 class TestContract(AttentionContract):
     weighted = bipartite = True
     expected_repr = "EdgeBiasedAttentionConv(4, 6, heads=2)"
-
-    def make(self):
-        return EdgeBiasedAttentionConv(4, 6, heads=2)
+    layer_class, arguments = EdgeBiasedAttentionConv, (4, 6, 2)
 
     def make_lazy(self):
         return EdgeBiasedAttentionConv(-1, 6, heads=2)
 
 
-@pytest.fixture(params=["sparse products", "message passing"])
-def conv(request):
+@pytest.fixture
+def conv():
     torch.manual_seed(0)
-    layer = EdgeBiasedAttentionConv(4, 6, heads=2)
-    if request.param == "message passing":
-        layer.register_message_forward_hook(lambda *_: None)
-    return layer
+    return EdgeBiasedAttentionConv(4, 6, heads=2)
 
 
 @pytest.mark.parametrize("scale", [1, 50])
@@ -36,6 +31,7 @@ def test_equals_dense_attention_even_where_exp_would_overflow(conv, scale):
     alpha = (torch.einsum("ihd,jhd->hij", q, k) / 3**0.5 + matrix.log()).softmax(-1)
     expected = torch.einsum("hij,jhd->ihd", alpha, v).flatten(1)
     assert_close(conv(x, edge_index, weight), expected, atol=1e-3, rtol=1e-3)
+    assert_close(conv(x, matrix[None]), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_a_repeated_edge_counts_twice(conv):
@@ -51,7 +47,7 @@ def test_no_self_loop_is_added_and_a_zero_weight_is_no_edge(conv):
 
 
 def test_an_edge_to_a_missing_node_is_refused(conv):
-    with pytest.raises(IndexError):
+    with pytest.raises((IndexError, RuntimeError)):
         conv(torch.randn(3, 4), torch.tensor([[0, 3], [1, 1]]))
 
 

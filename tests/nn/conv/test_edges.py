@@ -1,8 +1,7 @@
 import pytest
 import torch
-from torch_geometric.nn import SimpleConv
 
-from pyg_hsi.nn.conv.edges import may_skip_propagate, plain_edges
+from pyg_hsi.nn.conv.edges import plain_edges
 
 
 def test_a_sparse_matrix_has_one_row_per_target_and_passes_gradients():
@@ -22,13 +21,3 @@ def test_weights_beside_a_sparse_matrix_are_refused():
 def test_a_dense_matrix_is_refused():
     with pytest.raises(ValueError, match=r"shape \[2, edges\]"):
         plain_edges(torch.eye(2))
-
-
-def test_propagate_is_needed_only_while_watched():
-    conv = SimpleConv()
-    assert may_skip_propagate(conv)
-    with conv.register_aggregate_forward_pre_hook(lambda *_: None):
-        assert not may_skip_propagate(conv)
-    assert may_skip_propagate(conv)
-    conv.explain = True
-    assert not may_skip_propagate(conv)

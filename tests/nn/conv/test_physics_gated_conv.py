@@ -9,9 +9,7 @@ from tests.nn.conv.contract import AttentionContract, random_graph
 class TestContract(AttentionContract):
     weighted = bipartite = True
     expected_repr = "PhysicsGatedConv(4, 3, heads=2)"
-
-    def make(self):
-        return PhysicsGatedConv(4, 3, heads=2)
+    layer_class, arguments = PhysicsGatedConv, (4, 3, 2)
 
     def node_inputs(self, x):
         return (x[:, :3].cos(),)

@@ -10,9 +10,7 @@ from tests.nn.conv.contract import AttentionContract, random_graph
 class TestContract(AttentionContract):
     bipartite = True
     expected_repr = "ResidualGATConv(4, heads=3)"
-
-    def make(self):
-        return ResidualGATConv(4, heads=3)
+    layer_class, arguments = ResidualGATConv, (4, 3)
 
 
 def equation_7(conv, x_src, x_dst, edge_index):

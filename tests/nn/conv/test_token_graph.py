@@ -8,9 +8,7 @@ from tests.nn.conv.contract import LayerContract
 class TestContract(LayerContract):
     bipartite = True
     expected_repr = "TokenGraph(4, 6)"
-
-    def make(self):
-        return TokenGraph(4, 6)
+    layer_class, arguments = TokenGraph, (4, 6)
 
     def make_lazy(self):
         return TokenGraph(-1, 6)

@@ -9,9 +9,7 @@ from tests.nn.conv.contract import LayerContract, random_graph
 class TestContract(LayerContract):
     weighted = True
     expected_repr = "VariationalGraphConv(4, 3)"
-
-    def make(self):
-        return VariationalGraphConv(4, 3)
+    layer_class, arguments = VariationalGraphConv, (4, 3)
 
     def make_lazy(self):
         return VariationalGraphConv(-1, 3)

@@ -9,7 +9,6 @@ from torch_geometric.data import Batch, Data
 from pyg_hsi.errors import InputError
 from pyg_hsi.nn import DAPGNet, prior
 from pyg_hsi.nn.models import dapgnet
-from pyg_hsi.nn.shared_rows import SharedRows
 from tests.nn.models.helpers import (
     assert_same_gradients,
     force_message_passing,
@@ -24,6 +23,8 @@ def make(**options):
     torch.manual_seed(0)
     widths = {"hidden_channels": 16, "prior_channels": 6, "heads": HEADS, "k": K}
     network = DAPGNet(BANDS, 3, lambda_spe=0.01, **widths | options).double()
+    if "components" in options:
+        network.shallow.basis = torch.randn(BANDS, options["components"]).double()
     with torch.no_grad():  # so that no test passes thanks to a zero or a one
         for tensor in [*network.parameters(), *network.buffers()]:
             if tensor.is_floating_point():
@@ -80,8 +81,10 @@ def dense_graph(graph, f, p, size):
         s = sum(F.cosine_similarity(t[:, None], t[None], dim=-1) for t in screens) - delta
         nodes = [f] if p is None else [f, p]
         ends = [end.expand(n, n, -1) for t in nodes for end in (t[:, None], t[None])]
-        hidden = graph.lin_pair(torch.cat([*ends, delta[..., None]], dim=-1)).relu()
-        e = graph.lin_score(hidden).squeeze(-1).sigmoid()
+        hidden = F.linear(
+            torch.cat([*ends, delta[..., None]], dim=-1), *graph.lin_pair.parameters()
+        )
+        e = graph.lin_score(hidden.relu()).squeeze(-1).sigmoid()
         e = e * top(e, top(s, 1 - eye, 2 * K), K)
     a = (e + e.T) / 2
     return (eye + torch.diag(1 / a.sum(1)) @ a) / 2
@@ -127,20 +130,10 @@ def dense(network, patches, y):
     return torch.stack(logits), torch.stack(losses).mean(), torch.block_diag(*graphs)
 
 
-@pytest.fixture(params=["edges", "blocks"])
-def adjacency(request, monkeypatch):
-    """The form of the graphs on a CPU, and then the one that a GPU gets."""
-    if request.param == "blocks":
-        monkeypatch.setattr(dapgnet, "block_edges", lambda walk: (walk, None))
-
-
-@pytest.mark.usefixtures("adjacency")
 @pytest.mark.parametrize("message_passing", [False, True])
 @pytest.mark.parametrize("options", [*ABLATIONS, {"components": 5}], ids=str)
 def test_training_equals_the_dense_equations(options, message_passing, monkeypatch):
-    monkeypatch.setattr(dapgnet, "_CPU_CHUNK", 3 * 16)
     monkeypatch.setattr(prior, "_CPU_CHUNK", 10 * BANDS)
-    monkeypatch.setattr(prior, "_STORED_CHUNKS", 1)
     network = make(**options)
     if network.graph is not None:
         network.graph.screens.requires_grad_(False)  # which turns the straight-through gradient off
@@ -155,23 +148,14 @@ def test_training_equals_the_dense_equations(options, message_passing, monkeypat
     assert bool(calls) == message_passing
 
 
-@pytest.mark.usefixtures("adjacency")
-@pytest.mark.parametrize("threads", [1, 2])
 @torch.no_grad()
-def test_prediction_with_shared_work_equals_the_dense_equations(threads, monkeypatch):
+def test_prediction_in_chunks_equals_the_dense_equations(monkeypatch):
     monkeypatch.setattr(dapgnet, "_CPU_CHUNK", 20 * 81)
     network = make().eval()
     x, index = overlapping_patches(9, 9, BANDS)
     index = index.flip(1)
     index[40, 2, 3] = index[40, 4, 4]  # as for an invalid pixel
-    assert isinstance(network.shallow(x, index), SharedRows)
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        found = network(x, index)
-        assert torch.get_num_threads() == threads
-    finally:
-        torch.set_num_threads(before)
+    found = network(x, index)
     expected, _, _ = dense(network, x[index[::10]], torch.zeros(9, dtype=torch.long))
     assert_close(found[::10], expected)
 
@@ -214,7 +198,6 @@ def test_ablations_leave_no_unused_weight(options):
     assert all(p.grad is not None for p in network.parameters() if p.requires_grad)
 
 
-@pytest.mark.usefixtures("adjacency")
 def test_bfloat16_autocast_trains_and_predicts():
     network = make().float()
     x, index = overlapping_patches(9, 9, BANDS, torch.float32)
@@ -226,6 +209,27 @@ def test_bfloat16_autocast_trains_and_predicts():
     loss.backward()
     assert (found - expected).norm() < 0.05 * expected.norm()
     assert all(p.grad.isfinite().all() for p in network.parameters() if p.requires_grad)
+
+
+def test_components_need_a_basis():
+    network, (x, index) = DAPGNet(BANDS, 3, components=3), overlapping_patches(2, 3, BANDS)
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"shallow.basis to the \[11, 3\] matrix"):
+            network(x.float(), index)
+    network.load_state_dict(network.state_dict() | {"shallow.basis": torch.randn(BANDS, 3)})
+    assert network(x.float(), index).isfinite().all()
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_components_keep_their_precision_under_autocast(dtype):
+    network = DAPGNet(2, 3, components=1)
+    network.shallow.basis = torch.tensor([[1e4], [-1e4]])  # the noise of two bands that agree
+    seen = []
+    network.shallow.lin_in.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    x = torch.tensor([[1.0001, 1], [1, 1.0002], [1, 1], [1.0003, 1]])
+    with torch.autocast("cpu", dtype):
+        network(x, torch.arange(4).view(1, 2, 2))
+    assert_close(seen[0].flatten(), torch.tensor([1.0, -2, 0, 3]), atol=0.01, rtol=0)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

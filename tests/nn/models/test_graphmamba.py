@@ -51,7 +51,7 @@ def test_the_papers_parameter_counts(classes, count):
 @pytest.mark.parametrize("message_passing", [False, True])
 @pytest.mark.parametrize("options", [{}, {"use_graph": False}, {"use_attention": False}], ids=str)
 def test_equals_the_dense_equations(options, message_passing, monkeypatch):
-    monkeypatch.setattr(graphmamba, "_CPU_CHUNK", 3 * 9)
+    monkeypatch.setattr(graphmamba, "_GRU_STEPS", 3)
     network = make(**options)
     if network.use_graph:
         network.lin_score.requires_grad_(False)  # which turns the straight-through gradient off
@@ -76,7 +76,7 @@ def test_the_score_layer_learns_yet_changes_no_value():
     assert network.lin_score.weight.grad.abs().max() > 1e-10
 
 
-def test_the_librarys_gru_under_autocast_gives_the_same_logits():
+def test_bfloat16_autocast_gives_the_same_logits():
     network = make().float()
     x, index = overlapping_patches(2, 4, 5, torch.float32)
     with torch.autocast("cpu", torch.bfloat16):
