@@ -67,7 +67,8 @@ def test_classify_reports_what_scikit_learn_finds_in_its_files(data, run, monkey
     gaps = [(sure - np.equal(*pair))[sure == level].sum() for level in np.unique(sure)]
     assert scores["calibration_error"] == pytest.approx(np.abs(gaps).sum() / len(sure), abs=1e-6)
     areas = {one["code"]: one["area_m2"] for one in report["areas"]}
-    assert areas == {code: 900 * (class_map == code).sum() for code in (1, 10, 300)}
+    pixel = (30 / 0.999723) ** 2  # by UTM's scale factor 100 km from the central meridian
+    assert areas == pytest.approx({n: pixel * (class_map == n).sum() for n in (1, 10, 300)}, 1e-5)
     assert report["split"]["train_pixels"] == 30
     assert report["model"]["settings"] == {"n_estimators": 9, "random_state": 3}
     assert {"read", "train", "predict"} <= report["seconds"].keys()
