@@ -8,7 +8,7 @@ import logging
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,12 +59,12 @@ def check_outputs(
     protected, taken = set(map(_identity, inputs)), set()
     outputs = list(outputs)
     for file in (file for output in outputs for file in output.files):
-        check_writable(file)
         if (identity := _identity(file)) in protected:
             raise InputError(f"{file} is an input, and is never replaced. Choose another name.")
         if identity in taken:
             raise InputError(f"Two outputs would both be written to {file}. Name them apart.")
         taken.add(identity)
+        check_writable(file)
     if not overwrite:
         for output in outputs:
             _check_replaceable(output)
@@ -90,9 +90,9 @@ def _check_replaceable(output: Output) -> None:
 
 def _identity(path: Path) -> tuple[int, int] | str:
     """The same for all names of one file, links included."""
-    if path.exists():
+    with suppress(OSError):
         return path.stat().st_dev, path.stat().st_ino
-    return os.path.normcase(path.resolve())
+    return os.path.normcase(os.path.realpath(path))
 
 
 @contextmanager

@@ -23,12 +23,13 @@ def draw_scenes(
     previews: dict[int, np.ndarray],
 ) -> None:
     """Draw the pictures that need the scenes. ``previews`` are thinned maps by position."""
-    if outputs.plot and previews:
+    if outputs.plot and previews and report.areas:
         from pyg_hsi.workflows.overview import plot_overview
 
         names = [entry.name if source.several else "" for entry in source.entries]
         shown = [(at, names[at], open_scene(at), codes) for at, codes in previews.items()]
-        plot_overview(report, shown).save(outputs.plot, overwrite=outputs.overwrite)
+        picture = plot_overview(report, report.areas.classes, shown)
+        picture.save(outputs.plot, overwrite=outputs.overwrite)
     elif outputs.plot:  # every scene failed
         remove_earlier(Output(Path(outputs.plot), Kind.PICTURE))
     if outputs.tsne and (holdout := report.holdout):
@@ -40,7 +41,7 @@ def draw_scenes(
 
 def write_results(report: Report, outputs: Outputs) -> None:
     """Write the model, the confusion matrix and, last, the report."""
-    if outputs.save:
+    if outputs.save and report.model:
         report.model.save(outputs.save, overwrite=outputs.overwrite)
     if outputs.confusion and report.scores:
         plot.plot_confusion(report.scores).save(outputs.confusion, overwrite=outputs.overwrite)

@@ -70,14 +70,14 @@ def classify(
         raise InputError("A confusion matrix needs test pixels. Give --split or --test-labels.")
     with outputs.checked(source):
         with report.watch.stage("load"):
-            report.model = _build(Recipe.of(model), False, settings, seed, device, outputs)
+            estimator = _build(Recipe.of(model), False, settings, seed, device, outputs)
         with report.watch.stage("read"):
             scenes, labels = source.read()
             test_labels = source.read_test_labels(scenes)
         with report.watch.stage("split"):
             holdout = Holdout.for_training(scenes, labels or [], split, test_labels, seed, buffer)
         del labels, test_labels  # the holdout has its own, and each is as large as the map
-        return _fit_and_map(report, source, outputs, scenes, holdout)
+        return _fit_and_map(estimator, report, source, outputs, scenes, holdout)
 
 
 def cluster(
@@ -92,7 +92,12 @@ def cluster(
 ) -> Report:
     """Find clusters that all the source's scenes share. Its labels only score the result.
 
-    ``n_clusters`` is how many. The other arguments and the result are those of :func:`classify`.
+    Args:
+        n_clusters: How many, from 2 to 1,000.
+        source, outputs, model, settings, seed, device: As for :func:`classify`.
+
+    Returns:
+        The fitted ``model``, the clusters' ``areas`` and, with labels, the ``scores``.
 
     Example:
         >>> cluster(Source("indian_pines"), Outputs("two.tif"), 2, "kmeans").areas.classes.names
@@ -107,14 +112,14 @@ def cluster(
     with outputs.checked(source):
         with report.watch.stage("load"):
             settings = {**(settings or {}), "n_clusters": n_clusters}
-            report.model = _build(Recipe.of(model, True), True, settings, seed, device, outputs)
+            estimator = _build(Recipe.of(model, True), True, settings, seed, device, outputs)
         with report.watch.stage("read"):
-            if hasattr(report.model, "check_memory"):  # needs only headers; reading needs the cubes
-                report.model.check_memory([source.open(entry) for entry in source.entries])
+            if hasattr(estimator, "check_memory"):  # needs only headers; reading needs the cubes
+                estimator.check_memory([source.open(entry) for entry in source.entries])
             scenes, labels = source.read()
         holdout = Holdout.for_scoring(scenes, labels)
         del labels
-        return _fit_and_map(report, source, outputs, scenes, holdout)
+        return _fit_and_map(estimator, report, source, outputs, scenes, holdout)
 
 
 def predict(
@@ -150,14 +155,14 @@ def predict(
     with outputs.checked(source, model_file):
         with report.watch.stage("load"):
             own = {"network": import_class(network)} if network else {}
-            report.model = load_model(model_file, device=device, **own)
+            model = load_model(model_file, device=device, **own)
 
         @lru_cache(1)  # the plot needs the scene again
         def open_scene(place: int) -> Scene:
             log_left_out(scene := source.open(source.entries[place]))
             return scene
 
-        return _map_and_write(report, source, outputs, open_scene, check_units)
+        return _map_and_write(model, report, source, outputs, open_scene, check_units)
 
 
 def _new_report(source: Source, outputs: Outputs, **choices: object) -> Report:
@@ -191,17 +196,23 @@ def _build(
 
 
 def _fit_and_map(
-    report: Report, source: Source, outputs: Outputs, scenes: list[Scene], holdout: Holdout
+    model: "SceneEstimator",
+    report: Report,
+    source: Source,
+    outputs: Outputs,
+    scenes: list[Scene],
+    holdout: Holdout,
 ) -> Report:
     report.holdout = holdout
     for scene in scenes:
         log_left_out(scene)
     with report.watch.stage("train"):
-        report.model.fit(scenes, holdout.train or None)
-    return _map_and_write(report, source, outputs, lambda place: scenes[place])
+        model.fit(scenes, holdout.train or None)
+    return _map_and_write(model, report, source, outputs, lambda place: scenes[place])
 
 
 def _map_and_write(
+    model: "SceneEstimator",
     report: Report,
     source: Source,
     outputs: Outputs,
@@ -212,13 +223,14 @@ def _map_and_write(
     from pyg_hsi.workflows.mapper import Mapper
     from pyg_hsi.workflows.predictions import Predictor
 
-    if ranks()[0] != 0:
+    report.model = model
+    if ranks()[0] != 0:  # only rank 0 writes
         outputs = Outputs()
     # No output appears before all are ready, but predict keeps each finished map of a folder.
     with nullcontext() if source.several and not report.holdout else all_or_none():
         with report.watch.stage("predict"):
-            predictor = Predictor(report.model, open_scene, check_units)
-            previews = Mapper(report, source, outputs).run(predictor)
+            predictor = Predictor(model, open_scene, check_units)
+            previews = Mapper(predictor, report, source, outputs).run()
         with report.watch.stage("plot"):
             draw_scenes(report, source, outputs, open_scene, previews)
         write_results(report, outputs)

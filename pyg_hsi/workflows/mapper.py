@@ -29,23 +29,25 @@ _PLOTTED_SCENES = 6
 class Mapper:
     """Writes each scene's rasters, and adds scenes, areas and scores to a job's report."""
 
-    def __init__(self, report: Report, source: Source, outputs: Outputs) -> None:
-        self.report, self.source, self.outputs = report, source, outputs
-        self.classes = report.model.class_table_
-        self.clusters = isinstance(report.model, Clusterer)
+    def __init__(
+        self, predictor: Predictor, report: Report, source: Source, outputs: Outputs
+    ) -> None:
+        self.predictor, self.report, self.source, self.outputs = predictor, report, source, outputs
+        self.classes = predictor.model.class_table_
+        self.clusters = isinstance(predictor.model, Clusterer)
         self.test = report.holdout.test if report.holdout else []
         self.tally = Tally(self.test[0].classes) if self.test else None
         self.calibration = Calibration()
         self.areas = report.areas = Areas(self.classes)
         self.previews: dict[int, np.ndarray] = {}
 
-    def run(self, predictor: Predictor) -> dict[int, np.ndarray]:
+    def run(self) -> dict[int, np.ndarray]:
         """Map every scene. Returns thinned maps for the plot, by the position of their scene."""
         count = len(self.source.entries)
-        scenes = predictor.predict_on_ranks(count)
+        scenes = self.predictor.predict_on_ranks(count)
         for place, ready in enumerate(track(scenes, "Scenes", count) if count > 1 else scenes):
             try:
-                self._map(place, ready or predictor.predict(place))
+                self._map(place, ready or self.predictor.predict(place))
             except UnreadableScene as error:
                 # With test labels, the scores of the other scenes alone would mislead.
                 if self.report.holdout or not self.source.several:

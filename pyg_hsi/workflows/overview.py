@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from pyg_hsi.data.classes import merge_classes
+from pyg_hsi.data.classes import ClassTable, merge_classes
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.evaluation.holdout import Holdout
@@ -17,15 +17,17 @@ from pyg_hsi.plot.picture import Picture
 from pyg_hsi.plot.preview import false_colour
 
 
-def plot_overview(report: Report, shown: Sequence[tuple[int, str, Scene, np.ndarray]]) -> Picture:
-    """Draw a row for each position, name, scene and thinned map in ``shown``."""
+def plot_overview(
+    report: Report, classes: ClassTable, shown: Sequence[tuple[int, str, Scene, np.ndarray]]
+) -> Picture:
+    """Draw a row for each position, name, scene and thinned map in ``shown``, in ``classes``."""
     holdout, scores = report.holdout, report.scores
     sets = [each for each in (holdout.train, holdout.test) if each] if holdout else []
     if isinstance(scores, ClusterScores):
         mapped, labelled = matched_colours(scores, scores.classes), scores.classes
         legends = {"Labels": labelled, "Map": mapped}
     else:
-        tables = [report.model.class_table_, *(each[0].classes for each in sets)]
+        tables = [classes, *(each[0].classes for each in sets)]
         mapped = labelled = merge_classes(tables)
         legends = {"": mapped}
     title = "Map"

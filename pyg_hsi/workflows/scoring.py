@@ -90,7 +90,9 @@ def compare(
 ) -> "Results":
     """Run :func:`pyg_hsi.benchmark` on the scenes and labels of ``source``.
 
-    ``models``, ``folder``, the ``options`` and the result are that function's.
+    Args:
+        source: The scenes and their labels.
+        models, folder, options: As for that function, whose result is returned.
 
     Example:
         >>> results = compare(Source("indian_pines"), ["svm"], "out", split="random:2", seeds=1)
@@ -104,7 +106,7 @@ def compare(
     test_labels = source.read_test_labels(scenes)
     return evaluation.benchmark(
         scenes,
-        labels,
+        labels or [],
         models,
         folder=folder,
         test_labels=test_labels,

@@ -30,8 +30,8 @@ class Source:
         labels: A raster or vector file, or a folder with one for each scene.
         test_labels: Likewise, a fixed test set.
         mask: A raster that is 0 at the pixels to leave out, or a folder of them.
-
-    The other arguments are those of :func:`pyg_hsi.read_scene` and :func:`pyg_hsi.read_labels`.
+        field, zero_is_class: As for :func:`pyg_hsi.read_labels`.
+        key, band_axis, drop_bands, nodata, scale: As for :func:`pyg_hsi.read_scene`.
 
     Example:
         >>> [scene], [labels] = Source("indian_pines", drop_bands="1-3").read()
@@ -75,8 +75,8 @@ class Source:
 
     def require_labels(self) -> None:
         """Refuse missing labels before any cube is read."""
-        if all(entry.labels is None for entry in self.entries):
-            raise InputError(f"{self.scene} comes with no labels. Give them with --labels.")
+        if missing := [entry.name for entry in self.entries if entry.labels is None]:
+            raise InputError(f"There are no labels for {missing[0]}. Give them with --labels.")
         for entry in [*self.entries, *self._test_entries]:
             if entry.labels and not find_public(entry.labels):
                 check_file(Path(entry.labels))
@@ -88,7 +88,7 @@ class Source:
         return None if self.test_labels is None else self._labels(self._test_entries, scenes)
 
     def _labels(self, entries: list[SceneEntry], scenes: Sequence[Scene]) -> list[Labels]:
-        sources = [entry.labels for entry in entries]
+        sources = [entry.labels for entry in entries if entry.labels]
         return read_label_sources(sources, scenes, self.field, None, self.zero_is_class)
 
     @cached_property
@@ -99,7 +99,9 @@ class Source:
         """Every file that reading may open, which no output may replace."""
         entries = [*self.entries, *self._test_entries]
         named = {path for one in entries for path in (one.scene, one.labels, one.mask) if path}
-        paths = (Path(path).expanduser() for path in named | {self.scene})
+        paths = [Path(path).expanduser() for path in named | {self.scene}]
+        for public in filter(None, map(find_public, named)):
+            paths += public.files()
         return [file for path in paths if path.is_file() for file in _with_partners(path)]
 
 

@@ -75,6 +75,14 @@ def test_overwrite_allows_no_input_and_no_clash(belongings, run, outputs, messag
     assert snapshot() == before
 
 
+def test_a_public_scenes_file_is_an_input(run, monkeypatch):
+    monkeypatch.setattr("pyg_hsi.workflows.jobs._build", lambda *_: pytest.fail("work began"))
+    bundled = Path(pyg_hsi.__file__).parent / "datasets/indian_pines.npz"
+    monkeypatch.chdir(bundled.parent)
+    line = f"classify indian_pines --save {bundled.name} --overwrite"
+    assert "is an input" in run(line, status=1).err
+
+
 def test_a_folder_of_other_cubes_is_left_alone(data, run):
     run(f"{SEVERAL} --save m")
     Path("day2").mkdir()

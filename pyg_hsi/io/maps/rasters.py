@@ -76,7 +76,8 @@ def open_confidence(
 ) -> AbstractContextManager[Canvas]:
     """Write values from 0 to 1 window by window, with 0 for no data.
 
-    The arguments and the result are those of :func:`open_map`.
+    Args:
+        path, scene, overwrite: As for :func:`open_map`, whose result this has too.
 
     Example:
         >>> with open_confidence("sure.npy", Scene(np.ones((1, 2, 4)))) as out:
@@ -127,7 +128,10 @@ def write_map(
 
 
 def read_map(path: str | Path) -> tuple[Labels, Scene]:
-    """Read a map back from ``path``.
+    """Read a map back, with its class names and colours.
+
+    Args:
+        path: Any one-band raster of class codes.
 
     Returns:
         Its classes, and its grid as a one-band scene to which labels can be aligned. Every pixel
