@@ -152,7 +152,7 @@ def read_labelled(
             logger.warning("%s has no valid pixels. Check its nodata and mask.", scene.name)
     if unlabelled:
         return scenes, None
-    sources = [entry.labels for entry in entries]
+    sources = [entry.labels for entry in entries if entry.labels is not None]
     return scenes, read_label_sources(sources, scenes, field, None, zero_is_class)
 
 

@@ -14,8 +14,7 @@ _WINDOW_VALUES = 2**22
 class Cube(Protocol):
     """Stored values, ``[height, width, bands]``: an array, or a reader that is sliced like one.
 
-    A reader whose file is stored in blocks also has ``chunks``, their rows and columns. One whose
-    file could change has ``check_unchanged()``, which raises if it has.
+    A reader whose file is stored in blocks also has ``chunks``, their rows and columns.
     """
 
     @property

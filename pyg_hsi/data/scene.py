@@ -276,9 +276,6 @@ class Scene:
                 values *= scale
             if offset.any():
                 values += offset
-        # Mapped values are read only as they are copied, so the file must have held until now.
-        if check_unchanged := getattr(self.cube, "check_unchanged", None):
-            check_unchanged()
         if self._bounds is not None:
             values.clip(*self._bounds, out=values)
         if self._repair is not None:

@@ -53,23 +53,6 @@ class Oriented:
         return values.reshape(*values.shape[:2], self.shape[2])
 
 
-class FileVersions:
-    """The state of some files at one moment, by which a later change is noticed."""
-
-    def __init__(self, files: Iterable[Path]) -> None:
-        # A GIS writes statistics and overviews beside a file that it only shows.
-        sources = [path.absolute() for path in files if path.suffix.lower() not in (".xml", ".ovr")]
-        self._versions = {path: _version(path) for path in sources}
-
-    def check(self) -> None:
-        for path, version in self._versions.items():
-            if _version(path) != version:
-                raise InputError(
-                    f"{path} was changed, replaced or removed after it was opened. "
-                    "Start again, and leave it as it is until the work is done."
-                )
-
-
 class FileCube:
     """A cube that gives the values which its files held when they were opened, or an error.
 
@@ -82,14 +65,13 @@ class FileCube:
     def __init__(self, cube: Cube, files: Iterable[Path]) -> None:
         self.cube, self.shape, self.dtype = cube, cube.shape, cube.dtype
         self.chunks = getattr(cube, "chunks", None)
-        self._versions = FileVersions(files)
+        self._versions = file_versions(files)
         self._values: np.ndarray | None = None
 
     def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
         size = math.prod(self.shape) * self.dtype.itemsize
         if self._values is None and self.chunks and size <= FileCube.spare_bytes:
-            values = np.array(self._read(np.s_[:, :]))
-            self.check_unchanged()
+            values = self._read(np.s_[:, :]).view()
             values.flags.writeable = False
             self._values = values
             _spend(size)
@@ -100,12 +82,21 @@ class FileCube:
         try:
             return self.cube[window]
         finally:  # a change also explains whatever the reader raised
-            self.check_unchanged()
+            check_unchanged(self._versions)
 
-    def check_unchanged(self) -> None:
-        """Refuse to go on if a file that is still needed has been changed, replaced or removed."""
-        if self._values is None:
-            self._versions.check()
+
+def file_versions(files: Iterable[Path]) -> dict[Path, tuple[int, ...]]:
+    """Each file's present version, but for the statistics and overviews that a GIS rewrites."""
+    return {p.absolute(): _version(p) for p in files if p.suffix.lower() not in (".xml", ".ovr")}
+
+
+def check_unchanged(versions: dict[Path, tuple[int, ...]]) -> None:
+    for path, version in versions.items():
+        if _version(path) != version:
+            raise InputError(
+                f"{path} was changed, replaced or removed after it was opened. "
+                "Start again, and leave it as it is until the work is done."
+            )
 
 
 def _spend(size: int) -> None:
@@ -118,10 +109,10 @@ def bounded_chunks(rows: int, columns: int, bands: int) -> tuple[int, int]:
     return math.ceil(rows / max(pieces, 1)), columns
 
 
-def _version(path: Path) -> tuple[int, int, int] | None:
+def _version(path: Path) -> tuple[int, ...]:
     """What differs once a file is written or replaced, even by a copy that keeps its date."""
     try:
         status = path.stat()
     except OSError:
-        return None
+        return ()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

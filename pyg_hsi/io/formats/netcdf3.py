@@ -1,33 +1,13 @@
 """Classic NetCDF. GDAL would take the last two axes for rows and columns, whatever their names."""
 
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-import numpy as np
 from scipy.io import netcdf_file, netcdf_variable
 
-from pyg_hsi.io.formats.raw import read_in_slabs
+from pyg_hsi.io.formats.raw import RawArray
 from pyg_hsi.io.formats.variables import Variable, plain_attributes
 from pyg_hsi.io.raster import Raster, Wanted, reading
 from pyg_hsi.io.sensors.registry import open_product
-
-
-@dataclass(frozen=True)
-class ClassicArray:
-    """A variable whose file is opened for each read."""
-
-    path: Path
-    name: str
-    shape: tuple[int, ...]
-    dtype: np.dtype
-
-    def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
-        return read_in_slabs(self, self._copy, index)
-
-    def _copy(self, index: tuple[slice, ...]) -> np.ndarray:
-        with reading(self.path, "NetCDF"), netcdf_file(self.path) as file:
-            return file.variables[self.name].data[index].copy()
 
 
 def open_netcdf3(path: Path, wanted: Wanted) -> Raster:
@@ -38,12 +18,16 @@ def open_netcdf3(path: Path, wanted: Wanted) -> Raster:
 
 
 def _describe(path: Path, name: str, stored: netcdf_variable) -> Variable:
-    dtype = stored.data.dtype
+    # SciPy's arrays are views of one map of the whole file, which shows where each one lies.
+    data = stored.data
+    offset = data.ctypes.data - data.base.ctypes.data
+    gap = data.strides[0] - data[:1].nbytes if stored.isrec else 0
+    array = RawArray(path.absolute(), stored.shape, data.dtype, offset, gap)
     return Variable(
         name,
         stored.shape,
-        partial(ClassicArray, path.absolute(), name, stored.shape, dtype),
+        lambda: array,
         dimensions=stored.dimensions,
         attributes=plain_attributes({k: v for k, v in vars(stored).items() if k != "data"}),
-        is_numeric=dtype.kind in "iuf",
+        is_numeric=array.dtype.kind in "iuf",
     )

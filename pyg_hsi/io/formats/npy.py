@@ -14,7 +14,7 @@ from pyg_hsi.io.raster import Raster, Wanted, reading
 
 def open_npy(path: Path, wanted: Wanted) -> Raster:
     with reading(path, "a NumPy array"), path.open("rb") as file:
-        return open_variables(path, [_mapped(path, "one array", file)], wanted)
+        return open_variables(path, [_uncompressed(path, "one array", file)], wanted)
 
 
 def open_npz(path: Path, wanted: Wanted) -> Raster:
@@ -31,7 +31,7 @@ def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     return read(file)
 
 
-def _mapped(path: Path, name: str, file: IO[bytes]) -> Variable:
+def _uncompressed(path: Path, name: str, file: IO[bytes]) -> Variable:
     shape, is_fortran, dtype = _header(file)
     array = RawArray(path.absolute(), shape[:: -1 if is_fortran else 1], dtype, file.tell())
 
@@ -47,7 +47,7 @@ def _member(path: Path, file: IO[bytes], archive: ZipFile, member: ZipInfo) -> V
     with archive.open(member) as stream:
         if member.compress_type == ZIP_STORED:
             # Opening the member has moved the archive's own file to its first byte.
-            return _mapped(path, name, file)
+            return _uncompressed(path, name, file)
         shape, _, dtype = _header(stream)
 
     def inflate() -> np.ndarray:

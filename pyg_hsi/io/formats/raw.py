@@ -1,27 +1,33 @@
-"""Uncompressed arrays in files, mapped one window at a time."""
+"""Uncompressed arrays in files, read one window at a time."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
+from operator import mul
 from pathlib import Path
 
 import numpy as np
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.cubes import StoredArray
 from pyg_hsi.io.raster import describe_shape, reading
 
-_MAPPED_BYTES = 2**25
+_BUFFER_BYTES = 2**22
 
 
 @dataclass(frozen=True)
 class RawArray:
-    """A C-ordered array that starts ``offset`` bytes into a file, which is closed between reads."""
+    """A C-ordered array that starts ``offset`` bytes into a file, which is closed between reads.
+
+    It is not a ``numpy.memmap``: that kills the process if the file is overwritten while in use,
+    and its pages count as resident memory.
+    """
 
     path: Path
     shape: tuple[int, ...]
     dtype: np.dtype
     offset: int = 0
+    gap: int = 0
+    """Bytes of other data between one slice of the first axis and the next."""
 
     @property
     def end(self) -> int:
@@ -40,35 +46,30 @@ class RawArray:
         return size - self.end
 
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
-        return read_in_slabs(self, self._map, index)
-
-    def _map(self, index: tuple[slice, ...]) -> np.ndarray:
-        rows = range(self.shape[0])[index[0]]
-        start = self.offset + rows.start * _slice_bytes(self)
-        shape = (rows.stop - rows.start, *self.shape[1:])
-        with reading(self.path, "raw values"):
-            mapped = np.memmap(self.path, self.dtype, "r", start, shape)
-        return np.asarray(mapped[:: rows.step, *index[1:]])
-
-
-def read_in_slabs(
-    array: StoredArray, read: Callable[[tuple[slice, ...]], np.ndarray], index: tuple[slice, ...]
-) -> np.ndarray:
-    """``array[index]``, by calls of ``read`` that each map a short stretch of the first axis.
-
-    Mapped pages count as resident memory for as long as their map lives, and the system maps far
-    more of them than a window asks for.
-    """
-    spans = [range(size)[part] for part, size in zip(index, array.shape, strict=True)]
-    step = max(1, _MAPPED_BYTES // (_slice_bytes(array) * spans[0].step))
-    if 0 < len(spans[0]) <= step:
-        return read(index)
-    values = np.empty([len(span) for span in spans], array.dtype.newbyteorder("="))
-    for at in range(0, len(values), step):
-        slab = spans[0][at : at + step]
-        values[at : at + step] = read((slice(slab.start, slab.stop, slab.step), *index[1:]))
-    return values
-
-
-def _slice_bytes(array: StoredArray) -> int:
-    return math.prod(array.shape[1:]) * array.dtype.itemsize
+        shape = (*self.shape, 1)  # so that even a single value has an axis to be read along
+        spans = [range(size)[part] for part, size in zip((*index, slice(None)), shape, strict=True)]
+        values = np.empty([len(span) for span in spans], self.dtype)
+        if not values.size:
+            return values[..., 0]
+        strides = [math.prod(shape[n + 1 :]) * self.dtype.itemsize for n in range(len(shape))]
+        strides[0] += self.gap
+        # Each read takes a stretch of one axis with all of the later ones. Use the first axis
+        # whose stretch is wanted whole, or is small enough to cut down in a buffer.
+        for axis in range(1 if self.gap else 0, len(shape)):
+            span = spans[axis]
+            stretch = (span[-1] - span[0] + 1, *shape[axis + 1 :])
+            is_whole = stretch == values.shape[axis:]
+            if is_whole or stretch[0] * strides[axis] <= _BUFFER_BYTES:
+                break
+        buffer = np.empty(0 if is_whole else stretch, self.dtype)
+        wanted = (slice(None, None, span.step), *index[axis + 1 :])
+        corners = product(*spans[:axis], span[:1])
+        with reading(self.path, "raw values"), self.path.open("rb") as file:
+            for corner, out in zip(corners, values.reshape(-1, *values.shape[axis:])):
+                target = out if is_whole else buffer
+                file.seek(self.offset + sum(map(mul, corner, strides)))
+                if file.readinto(target) < target.nbytes:
+                    raise EOFError("it ends too soon")
+                if not is_whole:
+                    out[...] = buffer[wanted]
+        return values[..., 0]

@@ -4,7 +4,7 @@ import pkgutil
 from pathlib import Path
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.cubes import FileVersions
+from pyg_hsi.io.cubes import check_unchanged, file_versions
 from pyg_hsi.io.formats.envi import (
     DATA_ENDINGS,
     find_header,
@@ -49,9 +49,9 @@ def check_file(path: Path) -> None:
 def open_raster(path: Path, wanted: Wanted) -> Raster:
     """Open a cube, a label raster or a mask, reading as little of it as the format allows."""
     check_file(path)
-    versions = FileVersions([path])
+    versions = file_versions([path])
     raster = with_sidecar(_open(path, wanted))
-    versions.check()
+    check_unchanged(versions)
     return raster
 
 

@@ -136,6 +136,17 @@ def test_netcdf_goes_by_its_dimension_names(tmp_path, writer, order):
     assert rasterio.CRS.from_wkt(scene.georeference.crs) == UTM
 
 
+def test_classic_netcdf_whose_rows_are_records(tmp_path):
+    with scipy.io.netcdf_file(tmp_path / "x.nc", "w") as file:
+        for name, size in zip(COORDINATES, (None, 8, 5)):
+            file.createDimension(name, size)
+            file.createVariable(name, "d", [name])[:] = COORDINATES[name]
+        file.createVariable("rfl", "h", list(COORDINATES))[:] = CUBE
+    scene = read_scene(tmp_path / "x.nc")
+    assert np.array_equal(scene.read(np.s_[1:5, 2:]), CUBE[1:5, 2:])
+    assert scene.georeference.transform == tuple(GRID)[:6]
+
+
 def test_an_emit_granule_is_placed_by_its_table(tmp_path):
     rng = np.random.default_rng(0)
     rows, columns = rng.integers(0, 7, (140, 9)), rng.integers(1, 9, (140, 9))
