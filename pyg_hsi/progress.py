@@ -15,7 +15,15 @@ _shown = ContextVar("shown", default=False)
 
 @contextmanager
 def show_progress(shown: bool = True) -> Iterator[None]:
-    """Show a bar with the time left for each long step inside the ``with`` block."""
+    """Show a bar with the time left for each long step inside the ``with`` block.
+
+    Args:
+        shown: False hides the bars.
+
+    Example:
+        >>> with show_progress():
+        ...     pass  # fit, predict or benchmark here
+    """
     token = _shown.set(shown)
     try:
         yield

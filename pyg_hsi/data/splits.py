@@ -1,13 +1,13 @@
 """Divide labels into a training and a test set."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from pyg_hsi.data.labels import Labels, share_classes
+from pyg_hsi.data.labels import Labels, LabelsLike, share_classes
 from pyg_hsi.errors import InputError
 
 
@@ -37,7 +37,9 @@ class SplitSpec(NamedTuple):
         return max(1, int(wanted))
 
 
-def split(labels: Any, spec: str, seed: int = 0, *, buffer: int = 3) -> tuple[Any, Any]:
+def split(
+    labels: LabelsLike | Sequence[LabelsLike], spec: str, seed: int = 0, *, buffer: int = 3
+) -> tuple[Any, Any]:
     """Return training and test labels; for a list of scenes' labels, a list of each.
 
     Args:

@@ -36,12 +36,9 @@ def grid_edges(valid: Tensor, neighbors: int = 8) -> Tensor:
         if 0 < (row - 2) ** 2 + (column - 2) ** 2 <= _SQUARED_RADIUS[neighbors]
     ]
     source = torch.stack(shifted, dim=-1)
-    target = node[2:-2, 2:-2, None].expand_as(source).contiguous()
-    kept = (torch.minimum(source, target) >= 0).flatten().nonzero().squeeze(1)
-    edge_index = kept.new_empty(2, len(kept))
-    edge_index[0] = source.flatten().index_select(0, kept)
-    edge_index[1] = target.flatten().index_select(0, kept)
-    return edge_index
+    target = node[2:-2, 2:-2, None].expand_as(source)
+    kept = ((source >= 0) & (target >= 0)).flatten().nonzero().squeeze(1)
+    return torch.stack([source.flatten()[kept], target.flatten()[kept]]).long()
 
 
 @torch.no_grad()

@@ -1,12 +1,12 @@
 """The graph of a label map's connected regions."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.labels import LabelsLike
+from pyg_hsi.data.scene import Scene, SceneLike, as_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.transforms.regions import region_graph
 from pyg_hsi.transforms.scene_graph import SceneGraph, read_pixels
@@ -25,24 +25,25 @@ class LabelRegionGraph:
         quantile: The share of the edges to keep, most similar spectra first.
         device: Where the graph is built and stays.
 
-    >>> cube = np.arange(18.0).reshape(2, 3, 3)
-    >>> LabelRegionGraph(min_size=1)(cube, [[7, 0, 7], [7, 0, 0]]).node_map()
-    tensor([[0, 1, 2],
-            [0, 1, 1]])
+    Example:
+        >>> cube = np.arange(18.0).reshape(2, 3, 3)
+        >>> LabelRegionGraph(min_size=1)(cube, [[7, 0, 7], [7, 0, 0]]).node_map()
+        tensor([[0, 1, 2],
+                [0, 1, 1]])
     """
 
     min_size: int = 20
     quantile: float = 1.0
     device: str | torch.device = "cpu"
 
-    def __call__(self, scene: Any, labels: Any) -> SceneGraph:
+    def __call__(self, scene: SceneLike, labels: LabelsLike) -> SceneGraph:
         """Build the graph. Every value of the ``[height, width]`` map is a label, 0 included."""
         scene = as_scene(scene)
-        labels = pixel_labels(scene, labels).to(self.device)
-        return region_graph(read_pixels(scene, self.device), labels, self.min_size, self.quantile)
+        values = pixel_labels(scene, labels).to(self.device)
+        return region_graph(read_pixels(scene, self.device), values, self.min_size, self.quantile)
 
 
-def pixel_labels(scene: Scene, labels: Any) -> torch.Tensor:
+def pixel_labels(scene: Scene, labels: LabelsLike) -> torch.Tensor:
     """A label map's values at the scene's valid pixels, in row order."""
     labels = np.asarray(labels.cpu() if isinstance(labels, torch.Tensor) else labels)
     if labels.shape != scene.shape[:2]:

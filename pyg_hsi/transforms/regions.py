@@ -2,8 +2,9 @@
 
 import skimage.measure
 import torch
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
-from torch_geometric.utils import scatter
+from torch_geometric.utils import coalesce, remove_self_loops, scatter, to_scipy_sparse_matrix
 
 from pyg_hsi.nn.pool import pool_pixels
 from pyg_hsi.transforms.grid import edge_distances
@@ -30,7 +31,7 @@ def region_graph(
         total = scatter(area, group)
         x = scatter(x.mul_((area / total[group]).unsqueeze(1)), group)
         merged, area = group[merged], total
-        edge_index = _distinct(group[edge_index[0]], group[edge_index[1]], len(area))
+        edge_index = _simplify(group[edge_index], len(area))
 
     return SceneGraph(
         x=x,
@@ -44,17 +45,16 @@ def region_graph(
 
 
 def _touching(regions: Tensor, count: int) -> Tensor:
+    """The edges between the regions of an image that share a border."""
     first = torch.cat([regions[1:].flatten(), regions[:, 1:].flatten()])
     second = torch.cat([regions[:-1].flatten(), regions[:, :-1].flatten()])
-    border = ((first != second) & (first >= 0) & (second >= 0)).nonzero().squeeze(1)
-    first, second = first[border], second[border]
-    return _distinct(torch.cat([first, second]), torch.cat([second, first]), count)
+    pairs = torch.stack([first, second])[:, (first != second) & (first >= 0) & (second >= 0)]
+    return _simplify(torch.cat([pairs, pairs.flip(0)], dim=1), count)
 
 
-def _distinct(source: Tensor, target: Tensor, count: int) -> Tensor:
+def _simplify(edge_index: Tensor, count: int) -> Tensor:
     """The edges without repeats or self-loops, sorted by target and then source."""
-    keys = (target * count + source)[source != target].unique()
-    return torch.stack([keys % count, keys // count])
+    return coalesce(remove_self_loops(edge_index)[0], num_nodes=count, sort_by_row=False)
 
 
 def _merge_once(x: Tensor, edge_index: Tensor, area: Tensor, min_size: int) -> Tensor | None:
@@ -69,12 +69,6 @@ def _merge_once(x: Tensor, edge_index: Tensor, area: Tensor, min_size: int) -> T
     least = scatter(distances, edge_index[1], dim_size=len(area), reduce="min")
     source, target = edge_index[:, distances <= least[edge_index[1]]]
     number = torch.arange(len(area), device=area.device)
-    ahead = number.scatter_reduce(0, target, source, "amin", include_self=False)
-    # Every chain of choices ends in a cycle. Jump along it, doubling the stride, and name each
-    # group by the lowest number on its cycle.
-    lowest = number
-    for _ in range(len(area).bit_length()):
-        lowest, ahead = torch.minimum(lowest, lowest[ahead]), ahead[ahead]
-    group = lowest[ahead]
-    first = number.scatter_reduce(0, group, number, "amin")[group]
-    return ((first == number).cumsum(0) - 1)[first]
+    nearest = number.scatter_reduce(0, target, source, "amin", include_self=False)
+    joined = to_scipy_sparse_matrix(torch.stack([number, nearest]), num_nodes=len(area))
+    return torch.from_numpy(connected_components(joined, directed=False)[1]).to(number)

@@ -22,6 +22,12 @@ class SceneGraph(Data):
         valid: For each of the scene's pixels in row order, whether it is in the graph.
         assignment: For each valid pixel in row order, its node. Batching renumbers it.
         image_size: ``[[height, width]]``.
+
+    Example:
+        >>> from pyg_hsi.transforms import PixelGraph
+        >>> graph = PixelGraph()(np.arange(8.0).reshape(2, 2, 2))
+        >>> graph.to_image(graph.x[:, 0]).tolist()
+        [[0.0, 2.0], [4.0, 6.0]]
     """
 
     def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
@@ -82,5 +88,4 @@ def similar_edges(x: Tensor, edge_index: Tensor, quantile: float) -> Tensor:
         return edge_index
     distances = edge_distances(x, edge_index)
     threshold = distances.kthvalue(math.ceil(quantile * len(distances))).values
-    kept = (distances <= threshold).nonzero().squeeze(1)
-    return edge_index.gather(1, kept.expand(2, -1))
+    return edge_index[:, distances <= threshold]

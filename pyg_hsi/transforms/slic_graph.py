@@ -1,14 +1,13 @@
 """The graph of SLIC superpixels."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.ndimage
 import skimage.segmentation
 import torch
 
-from pyg_hsi.data.scene import as_scene
+from pyg_hsi.data.scene import SceneLike, as_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.transforms.regions import region_graph
 from pyg_hsi.transforms.scene_graph import SceneGraph, read_pixels
@@ -31,10 +30,11 @@ class SLICGraph:
         quantile: The share of the edges to keep, most similar spectra first.
         device: Where the graph is built and stays. SLIC itself runs on the CPU.
 
-    >>> cube = np.ones((8, 8, 1))
-    >>> cube[:, 3:] = 2
-    >>> SLICGraph(n_segments=4)(cube).node_map()[0]
-    tensor([0, 0, 0, 1, 1, 1, 1, 1])
+    Example:
+        >>> cube = np.ones((8, 8, 1))
+        >>> cube[:, 3:] = 2
+        >>> SLICGraph(n_segments=4)(cube).node_map()[0]
+        tensor([0, 0, 0, 1, 1, 1, 1, 1])
     """
 
     n_segments: int = 300
@@ -42,7 +42,7 @@ class SLICGraph:
     quantile: float = 1.0
     device: str | torch.device = "cpu"
 
-    def __call__(self, scene: Any) -> SceneGraph:
+    def __call__(self, scene: SceneLike) -> SceneGraph:
         """Build the graph of a ``Scene`` or a ``[height, width, bands]`` array."""
         scene = as_scene(scene)
         pixels = read_pixels(scene, self.device)

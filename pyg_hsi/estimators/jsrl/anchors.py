@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 import scipy.sparse
-import torch
 from scipy.sparse.csgraph import connected_components, laplacian
+from sklearn.neighbors import NearestNeighbors
 
 from pyg_hsi.progress import track
 
@@ -59,12 +59,11 @@ def learn_anchors(x: np.ndarray, anchors: np.ndarray, clusters: int, dimensions:
 
 def structured_graph(points: np.ndarray, clusters: int, alpha: float) -> np.ndarray:
     """Reweight each point's nearest neighbours until the graph has ``clusters`` components."""
-    distances = _squared_distances(points, points)
-    distances.fill_diagonal_(torch.inf)
     if len(points) <= max(2, clusters):
-        return np.zeros(distances.shape)
-    neighbors, weights, denominators = neighbor_weights(distances, min(_NEIGHBORS, len(points) - 2))
-    near = np.take_along_axis(distances.numpy(), neighbors, axis=1)
+        return np.zeros((len(points), len(points)))
+    distances, neighbors = _nearest(points, None, min(_NEIGHBORS + 1, len(points) - 1))
+    weights, denominators = neighbor_weights(distances)
+    near, neighbors = distances[:, :-1], neighbors[:, :-1]
     penalty = gamma = denominators.mean() / 2 or 1.0
     graph = _symmetric(neighbors, weights)
     embedding = _embedding(graph, clusters)
@@ -81,14 +80,15 @@ def structured_graph(points: np.ndarray, clusters: int, alpha: float) -> np.ndar
     return graph
 
 
-def neighbor_weights(distances: torch.Tensor, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's ``k`` nearest columns, weights that sum to 1 and reach 0 at the next nearest,
-    and the weights' denominator."""
-    nearest, neighbors = (part.numpy() for part in distances.topk(k + 1, largest=False))
-    gaps = (nearest[:, -1:] - nearest[:, :-1]).astype(np.float64)
+def neighbor_weights(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From rows of rising distances, weights that sum to 1 and would be 0 at the last distance.
+
+    Returns the weights of all but that last one, and their denominators.
+    """
+    gaps = distances[:, -1:] - distances[:, :-1]
     totals = gaps.sum(1, keepdims=True)
-    weights = np.divide(gaps, totals, out=np.full_like(gaps, 1 / k), where=totals > 0)
-    return neighbors[:, :k], weights, totals
+    even = np.full_like(gaps, 1 / gaps.shape[1])
+    return np.divide(gaps, totals, out=even, where=totals > 0), totals
 
 
 def onto_simplex(rows: np.ndarray) -> np.ndarray:
@@ -101,17 +101,19 @@ def onto_simplex(rows: np.ndarray) -> np.ndarray:
 def _membership(x: np.ndarray, anchors: np.ndarray) -> scipy.sparse.csr_array:
     if len(anchors) == 1:
         return scipy.sparse.csr_array(np.ones((len(x), 1)))
-    k = min(_NEIGHBORS, len(anchors) - 1)
-    neighbors, weights, _ = neighbor_weights(_squared_distances(x, anchors), k)
-    starts = np.arange(len(x) + 1) * k
-    return scipy.sparse.csr_array(
-        (weights.ravel(), neighbors.ravel(), starts), (len(x), len(anchors))
-    )
+    distances, neighbors = _nearest(anchors, x, min(_NEIGHBORS + 1, len(anchors)))
+    weights = neighbor_weights(distances)[0]
+    return _sparse_rows(neighbors[:, :-1], weights, len(anchors))
 
 
-def _squared_distances(x: np.ndarray, y: np.ndarray) -> torch.Tensor:
-    a, b = (torch.from_numpy(points - y.mean(0)) for points in (x, y))
-    return torch.addmm(b.square().sum(1), a, b.t(), alpha=-2).add_(a.square().sum(1, True))
+def _nearest(points: np.ndarray, x: np.ndarray | None, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Squared distances to, and indices of, the ``k`` points nearest each of ``x`` or of them."""
+    return NearestNeighbors(n_neighbors=k, metric="sqeuclidean").fit(points).kneighbors(x)
+
+
+def _sparse_rows(columns: np.ndarray, values: np.ndarray, width: int) -> scipy.sparse.csr_array:
+    starts = np.arange(len(columns) + 1) * columns.shape[1]
+    return scipy.sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(columns), width))
 
 
 def _whitening(gram: np.ndarray) -> np.ndarray:
@@ -122,8 +124,7 @@ def _whitening(gram: np.ndarray) -> np.ndarray:
 
 
 def _symmetric(neighbors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    graph = np.zeros((len(neighbors), len(neighbors)))
-    np.put_along_axis(graph, neighbors, weights, axis=1)
+    graph = _sparse_rows(neighbors, weights, len(neighbors)).toarray()
     return (graph + graph.T) / 2
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch_geometric.data import Batch
 
 from pyg_hsi.data.classes import MAX_CLASSES
-from pyg_hsi.data.scene import Scene, as_scene
+from pyg_hsi.data.scene import Scene, SceneLike, as_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Clusterer
 from pyg_hsi.estimators.jsrl.descriptors import (
@@ -25,6 +25,7 @@ from pyg_hsi.estimators.jsrl.topology import AdjacencySearch, train_vgae
 from pyg_hsi.estimators.jsrl.whole_scene import WholeSceneClusterer, share_superpixels, to_maps
 from pyg_hsi.estimators.spectral.kmeans import KMeansClusterer, count_distinct, varied_sample
 from pyg_hsi.estimators.training.device import seeded
+from pyg_hsi.io.model_file import State
 from pyg_hsi.nn.models.residual_gat import ResidualGAT
 from pyg_hsi.nn.models.superpixel_vgae import SuperpixelVGAE
 from pyg_hsi.transforms.label_region_graph import LabelRegionGraph, pixel_labels
@@ -67,7 +68,7 @@ class JSRLClusterer(WholeSceneClusterer):
         iterations: The most that the search runs.
         spatial_weight: The most spread that the regions' coordinates get, where their spectra
             have 1. They get less where a material lies in many places, and none in several scenes.
-        device: By default CUDA when there is one.
+        device: By default a GPU if torch can use one.
         random_state: Seeds every stage, each by itself.
 
     Attributes:
@@ -83,10 +84,12 @@ class JSRLClusterer(WholeSceneClusterer):
 
     A stage that is switched off leaves None. A model file holds none of these stages.
 
-    >>> cube = np.random.default_rng(0).normal(size=(12, 12, 5))
-    >>> cube[:, 6:] += 20
-    >>> np.bincount(JSRLClusterer(2, init="kmeans", epochs=5).fit_predict(cube).ravel()).tolist()
-    [0, 72, 72]
+    Example:
+        >>> cube = np.random.default_rng(0).normal(size=(12, 12, 5))
+        >>> cube[:, 6:] += 20
+        >>> clusters = JSRLClusterer(2, init="kmeans", epochs=5).fit_predict(cube)
+        >>> np.bincount(clusters.ravel()).tolist()
+        [0, 72, 72]
     """
 
     edge_index_: Tensor | None
@@ -135,13 +138,16 @@ class JSRLClusterer(WholeSceneClusterer):
         self.device = device
         self.random_state = random_state
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, int | None]:
         """The size of the region graph, and how many of its edges the model kept."""
         return self.sizes_
 
-    def embed(self, scene: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """What the given valid pixels are clustered by: ``features_`` of their regions or, in
-        another scene or a loaded model, their principal components."""
+    def embed(self, scene: SceneLike, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What the valid pixels at ``rows`` and ``columns`` are clustered by, one row each.
+
+        That is their regions' ``features_`` or, for another ``scene`` or a loaded model, their
+        principal components.
+        """
         view = self.band_profile_.match(as_scene(scene))
         index = self._fitted_index(view)
         if index is None or not hasattr(self, "features_"):
@@ -167,7 +173,7 @@ class JSRLClusterer(WholeSceneClusterer):
             )
 
     def _bytes_per_pixel(self, bands: int) -> int:
-        return 8 * bands + 1200
+        return 8 * bands + 8 * self.n_clusters + 1100
 
     @torch.enable_grad()
     def _cluster(
@@ -270,9 +276,9 @@ class JSRLClusterer(WholeSceneClusterer):
             z = train_vgae(vgae, x, self.edge_index_, regions.batch, self.epochs, rate)
         return z
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> State:
         return super()._state() | {"sizes": self.sizes_}
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         super()._restore(state)
         self.sizes_ = state["sizes"]

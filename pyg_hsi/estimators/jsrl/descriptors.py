@@ -15,7 +15,7 @@ from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.partition import exactly
 from pyg_hsi.transforms.pixel_graph import PixelGraph
 from pyg_hsi.transforms.scene_graph import image_pixels
-from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
+from pyg_hsi.transforms.spectral import SpectralStatistics
 
 _VARIANCE = 0.99
 _MOST_COMPONENTS = 32
@@ -25,18 +25,13 @@ _MANY_CLUSTERS = 16
 _EMBEDDING_WEIGHT = 0.3
 
 
-def components(statistics: SpectralStatistics) -> Projection:
-    """Eq. 2: the principal components that hold 99% of the standardised bands' variance."""
-    pca = statistics.pca(_VARIANCE, standardise=True)
-    return Projection(pca.mean, pca.matrix[:, :_MOST_COMPONENTS])
-
-
 def pixel_graph(
     scenes: list[Scene], statistics: SpectralStatistics, quantile: float, device: torch.device
 ) -> Batch:
-    """Eqs. 4 to 6 on the principal components, with every feature then scaled to variance 1."""
-    pca, transform = components(statistics), PixelGraph(quantile=quantile)
-    graphs = [transform.connect(image_pixels(pca.read(s), s.valid).to(device)) for s in scenes]
+    """Eqs. 4 to 6 on the principal components of eq. 2, every feature then scaled to variance 1."""
+    pca = statistics.pca(_VARIANCE, standardise=True)
+    pixels = (image_pixels(pca.read(s)[..., :_MOST_COMPONENTS], s.valid) for s in scenes)
+    graphs = [PixelGraph(quantile=quantile).connect(one.to(device)) for one in pixels]
     graph = Batch.from_data_list(graphs)
     if len(scenes) > 1:
         graph.x[:, -2:] = 0  # a place in one scene says nothing about another

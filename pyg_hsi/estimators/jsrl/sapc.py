@@ -2,9 +2,10 @@
 
 import numpy as np
 import torch
+from sklearn.metrics import pairwise_distances_argmin
 from torch import Tensor
 from torch.nn.functional import embedding_bag
-from torch_geometric.index import index2ptr
+from torch_geometric.utils import cumsum, degree
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.jsrl.anchors import learn_anchors
@@ -18,7 +19,6 @@ from pyg_hsi.transforms.spectral import SpectralStatistics
 
 _PIXELS_PER_ANCHOR = 40  # in the sample that the anchors are learned from
 _BANDS_AT_ONCE = 16
-_PIXELS_AT_ONCE = 2**14
 
 
 class SAPCClusterer(WholeSceneClusterer):
@@ -28,16 +28,17 @@ class SAPCClusterer(WholeSceneClusterer):
         n_clusters: The number of clusters, which the fitted map has exactly.
         n_anchors: Roughly how many superpixels, and so anchors, to start from.
         dimensions: The most that the learned projection of the bands may have.
-        device: Where the passes over all pixels run; by default CUDA when there is one.
+        device: Where the passes over all pixels run; by default a GPU if torch can use one.
         random_state: Seeds the sample of pixels that the anchors are learned from.
 
     Attributes:
         anchors_: The learned projection, anchors and components. It is not saved.
 
-    >>> cube = np.random.default_rng(0).normal(size=(12, 12, 5))
-    >>> cube[:, 6:] += 20
-    >>> np.bincount(SAPCClusterer(2, n_anchors=16).fit_predict(cube).ravel()).tolist()
-    [0, 72, 72]
+    Example:
+        >>> cube = np.random.default_rng(0).normal(size=(12, 12, 5))
+        >>> cube[:, 6:] += 20
+        >>> np.bincount(SAPCClusterer(2, n_anchors=16).fit_predict(cube).ravel()).tolist()
+        [0, 72, 72]
     """
 
     def __init__(
@@ -74,20 +75,13 @@ class SAPCClusterer(WholeSceneClusterer):
             x[rng.permutation(len(x))[: _PIXELS_PER_ANCHOR * count]]
             for x, count in zip(spectra, counts)
         ]
-        matrices = (torch.cat(list(parts)).cpu().numpy() for parts in (sample, anchors))
-        self.anchors_ = learn_anchors(
-            next(matrices), next(matrices), self.n_clusters, self.dimensions
-        )
+        pixels, start = torch.cat(sample).cpu().numpy(), torch.cat(anchors).cpu().numpy()
+        self.anchors_ = learn_anchors(pixels, start, self.n_clusters, self.dimensions)
 
         projection = spectra[0].new_tensor(self.anchors_.projection)
-        projected = torch.cat([x @ projection for x in spectra])
-        centers = projected.new_tensor(self.anchors_.centers)
-        # Results allocated between the blocks of distances would keep their memory from reuse.
-        nearest = torch.empty(len(projected), dtype=torch.long, device=device)
-        for part, out in zip(projected.split(_PIXELS_AT_ONCE), nearest.split(_PIXELS_AT_ONCE)):
-            out.copy_(torch.cdist(part, centers).min(dim=1).indices)
-        labels = self.anchors_.components[nearest.cpu().numpy()]
-        return exactly(self.n_clusters, labels, projected.cpu().numpy())
+        projected = torch.cat([x @ projection for x in spectra]).cpu().numpy()
+        nearest = pairwise_distances_argmin(projected, self.anchors_.centers.astype(np.float32))
+        return exactly(self.n_clusters, self.anchors_.components[nearest], projected)
 
 
 def _prepare(
@@ -106,8 +100,8 @@ def denoise(x: Tensor, superpixels: SceneGraph) -> None:
     """In place, average each pixel with those of its 12 nearest that share its superpixel."""
     source, target = grid_edges(superpixels.mask(), 12)
     region = superpixels.assignment.int()
-    inside = (region.index_select(0, source) == region.index_select(0, target)).to(x.dtype)
-    starts = index2ptr(target, len(x))[:-1]
+    inside = (region[source] == region[target]).to(x.dtype)
+    starts = cumsum(degree(target, len(x), torch.long))[:-1]
     sizes = x.new_ones(len(x)).scatter_add_(0, target, inside).unsqueeze(1)
     for bands in x.split(_BANDS_AT_ONCE, dim=1):
         sums = embedding_bag(

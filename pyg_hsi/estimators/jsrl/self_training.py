@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch_geometric.data import Data
-from torch_geometric.index import index2ptr
-from torch_geometric.utils import cumsum, scatter
+from torch_geometric.utils import from_scipy_sparse_matrix, scatter, to_scipy_sparse_matrix
 
 from pyg_hsi.progress import track
 
@@ -70,30 +69,24 @@ def revise(labels: Tensor, logits: Tensor, counts: Tensor, least: Tensor) -> Ten
 def tile_samples(graph: Data) -> Iterator[tuple[Tensor, Tensor]]:
     """Endless random sets of square tiles, as their nodes and the renumbered edges among them.
 
-    A graph no larger than one such set is given whole. Its edges must be sorted by target.
+    A graph no larger than one such set is given whole.
     """
-    count, (source, target) = graph.num_nodes, graph.edge_index
-    everything = torch.arange(count, device=source.device)
+    count, device = graph.num_nodes, graph.edge_index.device
     if count <= _PIXELS_PER_STEP:
-        yield from repeat((everything, graph.edge_index))
+        yield from repeat((torch.arange(count, device=device), graph.edge_index))
+    # Slicing a CSR matrix reads only the tiles' edges, where PyG's subgraph reads them all.
+    by_target = to_scipy_sparse_matrix(graph.edge_index, num_nodes=count).T.tocsr()
     tiles = _tiles(graph)
-    starts = index2ptr(target, count)
-    place = torch.full_like(everything, -1)
-    per_step = -(-_PIXELS_PER_STEP * len(tiles) // count)
+    per_step = math.ceil(_PIXELS_PER_STEP * len(tiles) / count)
     while True:
         for chosen in torch.randperm(len(tiles)).tensor_split(max(1, len(tiles) // per_step)):
             nodes = torch.cat([tiles[tile] for tile in chosen.tolist()])
-            degrees = starts[nodes + 1] - starts[nodes]
-            ends = torch.repeat_interleave(degrees)
-            shift = starts[nodes] - cumsum(degrees)[:-1]
-            edges = torch.arange(len(ends), device=ends.device) + shift[ends]
-            place[nodes] = everything[: len(nodes)]
-            edge_index = torch.stack([place[source[edges]], ends])
-            place[nodes] = -1
-            yield nodes, edge_index[:, edge_index[0] >= 0]
+            rows = nodes.cpu().numpy()
+            yield nodes, from_scipy_sparse_matrix(by_target[rows][:, rows].T)[0].to(device)
 
 
 def _tiles(graph: Data) -> tuple[Tensor, ...]:
+    """The nodes of each square tile."""
     row, column = (graph.pos.long() // _TILE).t()
     scene = 0 if graph.batch is None else graph.batch
     keys, order = ((scene * (row.max() + 1) + row) * (column.max() + 1) + column).sort(stable=True)

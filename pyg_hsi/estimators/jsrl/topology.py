@@ -1,8 +1,9 @@
 """JSRL's second stage: train a VGAE on the superpixel graph, and search for a better graph."""
 
+import copy
+
 import torch
 from torch import Tensor
-from torch.func import functional_call
 
 from pyg_hsi.estimators.training.device import seeded
 from pyg_hsi.nn.models.superpixel_vgae import SuperpixelVGAE, balanced_error, edge_logits
@@ -80,50 +81,25 @@ class AdjacencySearch:
         steps: int = 10,
         lr: float = 1e-3,
     ) -> Tensor:
-        """Train a copy of ``vgae`` on each particle's graph, all in one run, and give their losses.
+        """Train a copy of ``vgae`` on each particle's graph, and give their losses.
 
         A loss is the mean squared error over the touching pairs, plus that over the non-edges,
         plus ``sparsity`` times the price of an edge times the share of the pairs that are kept.
-        Every call draws the same random numbers, so that losses differ by the graph alone.
+        Every particle draws the same random numbers, so that losses differ by the graph alone.
         """
-        kept = (swarm >= 0).to(self.x.dtype)
-        weights = {
-            name: weight.detach().expand(len(swarm), *weight.shape).clone().requires_grad_()
-            for name, weight in vgae.named_parameters()
-        }
-
-        def encode(weights: dict[str, Tensor], kept: Tensor) -> tuple[Tensor, Tensor]:
-            return functional_call(vgae, weights, (self.x, self.edge_index, kept.repeat(2)))
-
-        def training_loss(weights: dict[str, Tensor], kept: Tensor) -> Tensor:
-            mu, logstd = encode(weights, kept)
-            z = mu + torch.randn_like(mu) * logstd.exp()
-            on_edges, off_edges = self._errors(z, self._probability(z), kept)
-            return on_edges + off_edges + vgae.kl_loss(mu, logstd) / len(z)
-
-        def error(weights: dict[str, Tensor], kept: Tensor) -> Tensor:
-            z = encode(weights, kept)[0]
-            probability = self._probability(z)
-            return (kept - probability).square().mean() + self._errors(z, probability, kept)[1]
-
-        optimizer = torch.optim.Adam(weights.values(), lr, fused=True)
-        with seeded(self.x.device, 0):
-            for _ in range(steps):
-                optimizer.zero_grad()
-                torch.vmap(training_loss, randomness="same")(weights, kept).sum().backward()
-                optimizer.step()
-            with torch.no_grad():
-                errors = torch.vmap(error, randomness="same")(weights, kept)
-        return errors + sparsity * self.price(vgae) * kept.mean(dim=1)
+        price, losses = sparsity * self.price(vgae), []
+        for particle in swarm:
+            kept, edge_index = (particle >= 0).to(self.x.dtype), self.edges(particle)
+            with seeded(self.x.device, 0):
+                z = train_vgae(copy.deepcopy(vgae), self.x, edge_index, self.batch, steps, lr)
+                on_edges = edge_logits(z, edge_index).sigmoid()
+                off_edges = balanced_error(z, on_edges, torch.ones_like(on_edges), self.batch)[1]
+            on_pairs = (kept - edge_logits(z, self.pairs).sigmoid()).square().mean()
+            losses.append(on_pairs + off_edges + price * kept.mean())
+        return torch.stack(losses)
 
     @torch.no_grad()
     def price(self, vgae: SuperpixelVGAE) -> Tensor:
         """What keeping a pair gains on average: at this price, the better ones are worth it."""
-        probability = self._probability(vgae(self.x, self.edges(self.start))[0])
+        probability = edge_logits(vgae(self.x, self.edges(self.start))[0], self.pairs).sigmoid()
         return (2 * probability.mean() - 1).clamp(min=_LEAST_PRICE)
-
-    def _probability(self, z: Tensor) -> Tensor:
-        return edge_logits(z, self.pairs).sigmoid()
-
-    def _errors(self, z: Tensor, probability: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
-        return balanced_error(z, probability.repeat(2), kept.repeat(2), self.batch)

@@ -1,9 +1,8 @@
 """The base of the clusterers that hold whole scenes in memory."""
 
 import hashlib
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +15,7 @@ from pyg_hsi.estimators.base import Clusterer
 from pyg_hsi.estimators.spectral.kmeans import soft_membership, varied_sample
 from pyg_hsi.estimators.training.device import free_gpu_memory, resolve_device
 from pyg_hsi.estimators.training.memory import free_memory
+from pyg_hsi.io.model_file import State
 from pyg_hsi.nn.pool import pool_pixels
 from pyg_hsi.transforms.scene_graph import image_pixels
 from pyg_hsi.transforms.slic_graph import SLICGraph, unit_components
@@ -26,8 +26,7 @@ _TILE = 512
 _SIDE = 6  # of the superpixels of a new scene, and of the blocks that they are compared with
 _PROTOTYPES = 2048
 _HARD_SHARE = 0.51  # over half, so that a pixel's own cluster is always its most probable
-
-_digests: WeakKeyDictionary[Scene, str] = WeakKeyDictionary()
+_STORED = ("labels", "digests", "cluster_centers", "spread", "prototypes", "prototype_clusters")
 
 
 class _Tile(NamedTuple):
@@ -80,10 +79,10 @@ class WholeSceneClusterer(Clusterer):
                 "model (--model diffusion, or DiffusionClusterer), which works tile by tile."
             )
 
-    def _start_fit(self, scenes: list[Scene]) -> list[Scene]:
+    def _start_fit(self, scenes: list[Scene]) -> None:
         self._check_settings()
         self.check_memory(scenes)
-        return super()._start_fit(scenes)
+        super()._start_fit(scenes)
 
     def _fit(self, scenes: list[Scene]) -> None:
         seed = self._seed()
@@ -117,15 +116,18 @@ class WholeSceneClusterer(Clusterer):
 
     def _fitted_index(self, scene: Scene) -> int | None:
         """Which of the fitted scenes this is, if any."""
-        for index, (codes, digest) in enumerate(zip(self.labels_, self.digests_)):
-            if codes.shape == scene.shape[:2] and digest == _digest(scene):
-                return index
-        return None
+        alike = [i for i, codes in enumerate(self.labels_) if codes.shape == scene.shape[:2]]
+        digest = _digest(scene) if alike else None
+        return next((index for index in alike if self.digests_[index] == digest), None)
 
-    def _load_tile(self, scene: Scene, window: Window) -> _Tile:
+    def _loader(self, scene: Scene) -> Callable[[Window], _Tile]:
         index = self._fitted_index(scene)
-        fitted = None if index is None else self.labels_[index][window]
-        return _Tile(self.projection_.read(scene, window), scene.valid[window], fitted)
+
+        def load(window: Window) -> _Tile:
+            fitted = None if index is None else self.labels_[index][window]
+            return _Tile(self.projection_.read(scene, window), scene.valid[window], fitted)
+
+        return load
 
     def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
         labels = self._by_spectra(tile)[wanted] if tile.fitted is None else tile.fitted[wanted] - 1
@@ -140,24 +142,13 @@ class WholeSceneClusterer(Clusterer):
         nearest = pairwise_distances_argmin(regions.x[:, :-2].numpy(), self.prototypes_)
         return regions.to_image(torch.from_numpy(self.prototype_clusters_[nearest])).numpy()
 
-    def _state(self) -> dict[str, Any]:
-        return {
-            "labels": self.labels_,
-            "digests": self.digests_,
-            "cluster_centers": self.cluster_centers_,
-            "spread": self.spread_,
-            "prototypes": self.prototypes_,
-            "prototype_clusters": self.prototype_clusters_,
-            "projection": vars(self.projection_),
-        }
+    def _state(self) -> State:
+        state = {name: getattr(self, f"{name}_") for name in _STORED}
+        return state | {"projection": vars(self.projection_)}
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.labels_, self.digests_ = state["labels"], state["digests"]
-        self.cluster_centers_, self.spread_ = state["cluster_centers"], state["spread"]
-        self.prototypes_, self.prototype_clusters_ = (
-            state["prototypes"],
-            state["prototype_clusters"],
-        )
+    def _restore(self, state: State) -> None:
+        for name in _STORED:
+            setattr(self, f"{name}_", state[name])
         self.projection_ = Projection(**state["projection"])
 
 
@@ -171,7 +162,7 @@ def to_maps(scenes: Sequence[Scene], labels: np.ndarray) -> list[np.ndarray]:
 
 def share_superpixels(scenes: Sequence[Scene], count: int) -> list[int]:
     """Share ``count`` among the scenes by their valid pixels, with at least one each."""
-    sizes = np.array([scene.valid.sum() for scene in scenes])
+    sizes = np.array([scene.valid.sum() for scene in scenes], np.int64)
     return np.ceil(count * sizes / sizes.sum()).astype(int).tolist()
 
 
@@ -186,9 +177,7 @@ def _blocks(scenes: list[Scene]) -> np.ndarray:
 
 def _digest(scene: Scene) -> str:
     """A checksum of the valid pixels and their values, whatever the layout of the file."""
-    if scene not in _digests:
-        digest = hashlib.sha256(scene.valid.tobytes())
-        for strip in Window.whole(scene.shape).tiles(scene.windows()[0].shape[0], scene.width):
-            digest.update(np.ascontiguousarray(scene.read(strip)).data)
-        _digests[scene] = digest.hexdigest()
-    return _digests[scene]
+    digest = hashlib.sha256(scene.valid.tobytes())
+    for strip in Window.whole(scene.shape).tiles(scene.windows()[0].shape[0], scene.width):
+        digest.update(np.ascontiguousarray(scene.read(strip)).data)
+    return digest.hexdigest()

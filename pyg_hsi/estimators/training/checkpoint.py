@@ -6,14 +6,14 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.training.parallel import ranks
+from pyg_hsi.estimators.training.parallel import ranks, shared_map
+from pyg_hsi.io.model_file import State, read_model, write_model
 
 _SECONDS_BETWEEN_SAVES = 20.0
 
@@ -37,35 +37,30 @@ class Checkpoint:
 
     def resume(self, network: nn.Module, optimizer: torch.optim.Optimizer) -> int:
         """Take up the saved state, if there is one, and return how many steps are done."""
-        from pyg_hsi.io.model_file import read_model
-
-        rank, size = ranks()
-        found: list[Any] = [None]
-        if rank == 0 and self.path.exists():
-            try:
-                found = [read_model(self.path)]
-            except InputError as error:
-                raise InputError(f"{self.path} is damaged. Delete it to train anew.") from error
-        if size > 1:
-            torch.distributed.broadcast_object_list(found)
-        if found[0] is None:
+        [state] = shared_map(_read, [self.path])
+        if state is None:
             return 0
-        network.load_state_dict(to_tensors(found[0]["network"]))
-        moments = {int(key): to_tensors(one) for key, one in found[0]["optimizer"].items()}
+        network.load_state_dict(to_tensors(state["network"]))
+        moments = {int(key): to_tensors(one) for key, one in state["optimizer"].items()}
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        return found[0]["steps"]
+        return state["steps"]
 
     def save(
         self, steps: int, network: nn.Module, optimizer: torch.optim.Optimizer, last: bool
     ) -> None:
         """Write the state after ``steps``, if it is the last or the one on disk has grown old."""
-        from pyg_hsi.io.model_file import write_model
-
         if ranks()[0] == 0 and (last or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES):
             moments = {key: to_arrays(one) for key, one in optimizer.state_dict()["state"].items()}
             state = {"network": to_arrays(network.state_dict()), "optimizer": moments}
             write_model(self.path, state | {"steps": steps})
             self._saved_at = time.monotonic()
+
+
+def _read(path: Path) -> State | None:
+    try:
+        return read_model(path) if path.exists() else None
+    except InputError as error:
+        raise InputError(f"{path} is damaged. Delete it to train anew.") from error
 
 
 def identify(network: nn.Module) -> str:
@@ -76,8 +71,9 @@ def identify(network: nn.Module) -> str:
     for module in network.modules():
         plain = [item for item in vars(module).items() if isinstance(item[1], int | float | str)]
         digest.update(repr((type(module), plain)).encode())
-    with suppress(OSError, TypeError):
-        digest.update(inspect.getsource(type(network).forward).encode())
+    for method in ("forward", "loss"):
+        with suppress(AttributeError, OSError, TypeError):
+            digest.update(inspect.getsource(getattr(type(network), method)).encode())
     return digest.hexdigest()
 
 

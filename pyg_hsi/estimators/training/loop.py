@@ -42,6 +42,7 @@ class Recipe:
     compile: bool = False
 
     def rate(self, step: int, epoch: int) -> float:
+        """The learning rate at ``step``, which lies in ``epoch``."""
         if self.schedule == "cosine":
             done = (step + 0.5) / self.steps
             factor = min(done / _WARM_UP_SHARE, 1) * math.cos(done * math.pi / 2) ** 2
@@ -78,11 +79,15 @@ class Objective(nn.Module):
     def forward(self, spectra: Tensor, index: Tensor, y: Tensor) -> Tensor:
         if isinstance(self.network, PatchNetwork):
             return self.network.loss(spectra, y, index)
-        return F.cross_entropy(logits_of(self.network, spectra, index), y)
+        loss = getattr(self.network, "loss", None)
+        if loss is None or isinstance(loss, nn.Module):  # a criterion, such as CrossEntropyLoss
+            criterion = F.cross_entropy if loss is None else loss
+            return criterion(logits_of(self.network, spectra, index), y)
+        return loss(as_batch(F.embedding(index, spectra), y), y)
 
 
 class Trainer:
-    """Train ``network`` in place with AdamW. Under ``torchrun`` the ranks share every batch."""
+    """Train ``network`` in place with AdamW. Inside ``share_work`` the ranks share every batch."""
 
     def __init__(self, network: nn.Module, dataset: PatchDataset, recipe: Recipe) -> None:
         self.network, self.dataset, self.recipe = network, dataset, recipe

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from pyg_hsi.errors import InputError
 
@@ -42,9 +42,6 @@ def share_work() -> Iterator[None]:
         yield
 
 
-process_group = share_work
-
-
 def _join_process_group(cleanup: ExitStack) -> tuple[int, int]:
     from torch import distributed
 
@@ -74,36 +71,29 @@ def ranks() -> tuple[int, int]:
     return _ranks.get()
 
 
-def shared_map(
-    work: Callable[[Any], R], items: Sequence[T], load: Callable[[T], Any] | None = None
-) -> Iterator[R]:
+def shared_map(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Yield ``work(item)`` for all items, in order and on every rank, each computed by one rank.
 
-    With ``load``, ``work`` gets ``load(item)``. Inside
-    ``work`` a rank is on its own: nothing is shared a second time.
+    Inside ``work`` a rank is on its own: nothing is shared a second time.
     """
     rank, size = ranks()
-    own = items[rank::size]
-    inputs = map(load, own) if load else iter(own)
-    for turn, start in enumerate(range(0, len(items), size)):
-        results: list[Any] = [None] * size
+    if size == 1:
+        yield from map(work, items)
+        return
+    from torch.distributed import all_gather_object
+
+    for start in range(0, len(items), size):
+        result = error = None
         token = _ranks.set(_ALONE)
         try:
-            if turn < len(own):
-                results[rank] = work(next(inputs))
-        except (InputError, OSError) as error:
-            results[rank] = _Failure(error)
+            result = work(items[start + rank]) if start + rank < len(items) else None
+        except (InputError, OSError) as caught:
+            error = caught  # all ranks raise it together, so that they stay in step
         finally:
             _ranks.reset(token)
-        if size > 1:
-            sys.modules["torch.distributed"].all_gather_object(results, results[rank])
-        for result in results[: len(items) - start]:
-            if isinstance(result, _Failure):
-                raise result.error
+        outcomes: list[Any] = [None] * size
+        all_gather_object(outcomes, (result, error))
+        for result, error in outcomes[: len(items) - start]:
+            if error is not None:
+                raise error
             yield result
-
-
-class _Failure(NamedTuple):
-    """A fault in one item, which all ranks raise together so that they stay in step."""
-
-    error: Exception

@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 from pyg_hsi import JSRLClusterer, Scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.jsrl import anchors
-from pyg_hsi.estimators.jsrl.descriptors import cluster_regions, components, fuse
+from pyg_hsi.estimators.jsrl.descriptors import cluster_regions, fuse, pixel_graph
 from pyg_hsi.transforms import SpectralStatistics
 
 
@@ -91,8 +91,10 @@ def test_components_are_those_of_scikit_learn():
         + rng.random((20, 20, 9)) / 99
     )
     expected = PCA(0.99).fit_transform(scale(cube.reshape(-1, 9)))
-    found = components(SpectralStatistics.of([Scene(cube)]))(cube).reshape(400, -1)
-    np.testing.assert_allclose(abs(found), abs(expected), atol=1e-3)
+    found = pixel_graph([Scene(cube)], SpectralStatistics.of(cube), 1, torch.device("cpu")).x
+    np.testing.assert_allclose(
+        abs(found[:, :-2]), abs(expected / expected.std(0, ddof=1)), atol=1e-3
+    )
 
 
 def test_the_last_step_weighs_regions_by_area_and_reads_the_embedding():

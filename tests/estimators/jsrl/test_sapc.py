@@ -12,9 +12,7 @@ from pyg_hsi.transforms import LabelRegionGraph
 
 
 def test_neighbour_weights_worked_by_hand():
-    distances = torch.tensor([[4.0, 1.0, 9.0, 2.0], [3.0, 3.0, 3.0, 3.0]])
-    neighbors, weights, totals = anchors.neighbor_weights(distances, 2)
-    assert neighbors[0].tolist() == [1, 3]
+    weights, totals = anchors.neighbor_weights(np.array([[1.0, 2.0, 4.0], [3.0, 3.0, 3.0]]))
     np.testing.assert_allclose(weights, [[3 / 5, 2 / 5], [1 / 2, 1 / 2]])
     assert totals.ravel().tolist() == [5, 0]
 
