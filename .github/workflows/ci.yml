@@ -5,11 +5,15 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [run, lowest]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: bash .ci/run
+      - run: bash .ci/${{ matrix.script }}
         env:
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu

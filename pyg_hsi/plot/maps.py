@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,8 @@ def plot_maps(
     """
     if classes is None:
         labels_first = sorted(maps.values(), key=lambda one: not isinstance(one, Labels))
-        tables = [as_labels(one).classes for one in labels_first]
+        # Tables that give one code two names are both shown, not refused.
+        tables = [replace(as_labels(one).classes, numbered_here=True) for one in labels_first]
         classes = merge_classes(tables) if tables else ClassTable.from_codes([])
     panels = [Panel("False colour", false_colour(scene))]
     for title, one in maps.items():
