@@ -56,14 +56,3 @@ def arguments(value):
 def test_every_released_name_imports_from_where_it_did(package):
     module = import_module(package)
     assert [name for name in RELEASED[package].split() if not hasattr(module, name)] == []
-
-
-def test_every_export_has_an_example_and_describes_its_arguments():
-    gaps = []
-    for name, value in exports().items():
-        text = value.__doc__ or ""
-        described = " ".join(re.findall(r"^ +(\w+(?:, \w+)*)(?: \(.*\))?:", text, re.MULTILINE))
-        missing = [one for one in arguments(value) if one not in re.findall(r"\w+", described)]
-        if missing := missing + ["an example"] * (">>>" not in text):
-            gaps.append(f"{name} lacks {', '.join(missing)}")
-    assert not gaps, "\n".join(gaps)

@@ -46,7 +46,8 @@ class Picture(Figure):
         """Add ``text`` as typed, in inches from the top left corner, in a Matplotlib ``style``."""
         x, y = self.get_size_inches()
         text = "\n".join(map(one_line, text.splitlines()))
-        self.text(left / x, 1 - top / y, text, parse_math=False, **{"va": "center"} | style)
+        style.update(fontsize=10, va="center", parse_math=False)
+        self.text(left / x, 1 - top / y, text, **style)
 
     def render(self, ending: str) -> bytes:
         """The bytes of a file with that ``ending``, such as ``png``."""
@@ -93,7 +94,7 @@ def add_legend(picture: Picture, tables: Mapping[str, ClassTable]) -> None:
     )
     for text, name in zip(legend.get_texts(), names):
         text.set(text=name, parse_math=False)
-    width, height = legend.get_window_extent().size / picture.dpi + 0.2
+    width, height = np.divide(legend.get_window_extent().size, picture.dpi) + 0.2
     picture.set_size_inches(picture.get_figwidth() + width, max(picture.get_figheight(), height))
 
 
