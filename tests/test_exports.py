@@ -1,7 +1,6 @@
 """Released names stay where they were, and all that is exported is documented."""
 
 import inspect
-import re
 from importlib import import_module
 
 import pytest
