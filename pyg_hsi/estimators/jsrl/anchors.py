@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components, laplacian
 from sklearn.neighbors import NearestNeighbors
@@ -129,7 +128,8 @@ def _symmetric(neighbors: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _embedding(graph: np.ndarray, clusters: int) -> np.ndarray:
-    return scipy.linalg.eigh(laplacian(graph), subset_by_index=(0, clusters - 1))[1]
+    # Not SciPy's eigh, whose own BLAS threads would compete with NumPy's for the cores.
+    return np.linalg.eigh(laplacian(graph))[1][:, :clusters]
 
 
 def _components(graph: np.ndarray) -> tuple[int, np.ndarray]:

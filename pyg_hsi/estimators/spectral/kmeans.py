@@ -1,7 +1,6 @@
 """K-means on single spectra, as a baseline."""
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.cluster import KMeans
 
 from pyg_hsi.data.scene import Scene, sample_spectra
@@ -44,7 +43,8 @@ class KMeansClusterer(Clusterer):
         self.cluster_centers_, self.spread_ = state["centers"], state["spread"]
 
     def _predict_tile(self, tile: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        return soft_membership(tile[wanted], self.cluster_centers_, self.spread_)
+        x = tile.reshape(wanted.size, -1) if wanted.all() else tile[wanted]
+        return soft_membership(x, self.cluster_centers_, self.spread_)
 
 
 def varied_sample(scenes: list[Scene], clusters: int, seed: int | None) -> np.ndarray:
@@ -80,6 +80,9 @@ def soft_membership(x: np.ndarray, centers: np.ndarray, spread: float) -> np.nda
     """The softmax over the centres of minus the squared distance, in units of ``2 * spread``."""
     origin = centers.mean(0)  # a common offset would cost the products their precision
     centers = centers - origin
-    scores = (x - origin) @ centers.T - np.square(centers).sum(1) / 2
-    temperature = max(spread, 1e-12 * np.square(centers).max()) or 1
-    return softmax(scores / temperature, axis=1)
+    scores = centers @ (x - origin).T
+    scores -= np.square(centers).sum(1, keepdims=True) / 2
+    scores -= scores.max(0)
+    scores /= max(spread, 1e-12 * np.square(centers).max()) or 1
+    np.exp(np.maximum(scores, -60, out=scores), out=scores)  # subnormal numbers are slow
+    return (scores / scores.sum(0)).T
