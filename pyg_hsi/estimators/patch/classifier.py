@@ -227,8 +227,9 @@ class PatchClassifier(Classifier):
     def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
         centres = np.arange(tile.valid.size).reshape(tile.valid.shape)[tile.core][wanted]
         patches = PatchGrid([tile.valid], self.patch_size).patches(centres)
-        pixels, index = torch.as_tensor(patches, device=self._device).unique(return_inverse=True)
-        spectra = torch.as_tensor(tile.spectra, device=self._device).flatten(0, 1)[pixels]
+        used = np.bincount(patches.ravel(), minlength=tile.valid.size) > 0
+        spectra = torch.as_tensor(tile.spectra[used.reshape(tile.valid.shape)], device=self._device)
+        index = torch.as_tensor((used.cumsum() - 1)[patches], device=self._device)
         with torch.inference_mode(), mixed_precision(self._device):
             parts = index.split(self._patches_per_batch)
             logits = torch.cat([logits_of(self.network_.eval(), spectra, part) for part in parts])
