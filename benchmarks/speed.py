@@ -12,14 +12,13 @@ from pathlib import Path
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("baselines", help="the folder of plain_dapgnet.py and plain_graphmamba.py")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     device = ["--device", args.device]
     scripts = [
-        ["layer_speed.py", args.baselines, *device],
+        ["layer_speed.py", *device],
         ["graph_speed.py", *device],
-        ["patch_speed.py", args.baselines, *device],
+        ["patch_speed.py", *device],
         ["diffusion_speed.py", *device],
         ["jsrl_speed.py", *device],
     ]

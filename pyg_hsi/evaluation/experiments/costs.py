@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import ModuleType
 from typing import Any
 
 import psutil
@@ -62,12 +63,12 @@ def _release_freed_memory() -> None:
         ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
-def _cuda_in_use() -> Any:
+def _cuda_in_use() -> ModuleType | None:
     cuda = sys.modules.get("torch.cuda")
     return cuda if cuda and cuda.is_initialized() else None
 
 
-def count_parameters(model: Any) -> int | None:
+def count_parameters(model: object) -> int | None:
     """The weights of a fitted model's network, if it has one."""
     network = getattr(model, "network_", None)
     return None if network is None else sum(weight.numel() for weight in network.parameters())
@@ -81,11 +82,6 @@ def count_flops(model: Any) -> int | None:
     patch = sys.modules.get("pyg_hsi.estimators.patch.classifier")
     if not (patch and isinstance(model, patch.PatchClassifier)):
         return None
-    # The difference leaves out what is done once for a whole batch, such as folding weights.
-    return _flops(model, 2) - _flops(model, 1)
-
-
-def _flops(model: Any, patches: int) -> int:
     import torch
     from torch.nn.attention import SDPBackend, sdpa_kernel
     from torch.utils.flop_counter import FlopCounterMode, flop_registry
@@ -93,12 +89,10 @@ def _flops(model: Any, patches: int) -> int:
     from pyg_hsi.estimators.training.loop import logits_of
 
     size, device = model.patch_size, next(model.network_.parameters()).device
-    index = torch.arange(patches * size**2, device=device).view(patches, size, size)
+    index = torch.arange(size**2, device=device).view(1, size, size)
     spectra = torch.ones(index.numel(), model.projection_.channels, device=device)
     counter = FlopCounterMode(display=False)
-    for name in "addmm", "baddbmm":  # torch does not count their in-place forms
-        formula = flop_registry[getattr(torch.ops.aten, name)]
-        counter.flop_registry[getattr(torch.ops.aten, f"{name}_")] = formula
+    counter.flop_registry[torch.ops.aten.addmm_] = flop_registry[torch.ops.aten.addmm]  # in place
     with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), counter:
         logits_of(model.network_.eval(), spectra, index)
     return counter.get_total_flops()
