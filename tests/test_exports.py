@@ -1,36 +1,17 @@
 """Released names stay where they were, and all that is exported is documented."""
 
+import ast
 import inspect
-from importlib import import_module
+import re
+from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
 import pyg_hsi
 
-RELEASED = {
-    "pyg_hsi": "InputError load_model read_labels read_scene show_progress ClassTable "
-    "Labels Scene split DAPGNetClassifier DiffusionClassifier "
-    "DiffusionClusterer ForestClassifier GraphMambaClassifier JSRLClusterer "
-    "KMeansClusterer PatchClassifier SAPCClusterer SVMClassifier benchmark "
-    "evaluate write_map",
-    "pyg_hsi.data": "ClassTable Georeference Labels PatchDataset PatchLoader Scene Window split",
-    "pyg_hsi.datasets": "Dataset data_folder",
-    "pyg_hsi.estimators": "Classifier Clusterer DAPGNetClassifier DiffusionClassifier "
-    "DiffusionClusterer ForestClassifier GraphMambaClassifier JSRLClusterer "
-    "KMeansClusterer PatchClassifier Prediction SAPCClusterer SVMClassifier",
-    "pyg_hsi.evaluation": "ClassScores ClusterScores Entry Results benchmark evaluate",
-    "pyg_hsi.io": "SceneEntry map_files open_confidence open_map read_map write_map",
-    "pyg_hsi.nn": "AdaptiveGraph CrossLayerFusion DAPGNet DiffusionConv "
-    "EdgeBiasedAttentionConv GraphMamba PhysicsGatedConv ResidualGAT "
-    "ResidualGATConv SpectralPriorEncoder SuperpixelVGAE TokenGraph "
-    "VariationalGraphConv knn_graph pool_pixels unpool_pixels",
-    "pyg_hsi.plot": "Picture false_colour plot_confusion plot_maps plot_scene plot_tsne "
-    "sample_features",
-    "pyg_hsi.transforms": "LabelRegionGraph PixelGraph Projection SLICGraph SceneGraph "
-    "SpectralStatistics",
-    "pyg_hsi.workflows": "Outputs Source classify cluster compare describe predict score",
-    "pyg_hsi.api": "list_scenes read_labelled",
-}
+RELEASED = Path(__file__).with_name("released_names.txt").read_text("utf-8").splitlines()[1:]
+NO_EXAMPLE_YET = "InputError", "Classifier", "Clusterer", "Prediction"
 
 
 def exports():
@@ -51,7 +32,44 @@ def arguments(value):
     return [one.name for one in parameters if one.name != "self" and "VAR" not in one.kind.name]
 
 
-@pytest.mark.parametrize("package", RELEASED)
-def test_every_released_name_imports_from_where_it_did(package):
-    module = import_module(package)
-    assert [name for name in RELEASED[package].split() if not hasattr(module, name)] == []
+def is_declared(owner, name):
+    """Whether instances of a class get an attribute that the class itself lacks."""
+    return any(name in inspect.get_annotations(base) for base in getattr(owner, "__mro__", ()))
+
+
+def check_released(line):
+    name, bracket, rest = line.partition("(")
+    owner, _, last = name.rpartition(".")
+    if not bracket and is_declared(resolve_name(owner), last):
+        return
+    value = getattr(resolve_name(owner), last)
+    if not bracket:
+        return
+    released = ast.parse(f"def released({rest}: ...").body[0].args
+    signature = inspect.signature(value)
+    self = ["self"] if "self" in signature.parameters else []
+    positional = self + [one.arg for one in released.args]
+    assert list(signature.parameters)[: len(positional)] == positional
+    keywords = dict.fromkeys(one.arg for one in released.kwonlyargs)
+    signature.bind(*positional, **keywords)
+    needed = {one.arg: None for one, d in zip(released.kwonlyargs, released.kw_defaults) if not d}
+    signature.bind(*positional[: len(positional) - len(released.defaults)], **needed)
+
+
+def test_every_released_name_is_where_it_was_and_takes_its_arguments():
+    broken = {}
+    for line in RELEASED:
+        try:
+            check_released(line)
+        except (AssertionError, AttributeError, ImportError, TypeError) as error:
+            broken[line] = error
+    assert not broken, "\n".join(f"{line}: {error}" for line, error in broken.items())
+
+
+@pytest.mark.parametrize("name", exports())
+def test_an_export_describes_its_arguments_and_has_an_example(name):
+    value = exports()[name]
+    text = inspect.cleandoc(value.__doc__ or "")
+    described = re.findall(r"\w+", " ".join(re.findall(r"^ {4}([\w, *]+):", text, re.MULTILINE)))
+    assert [one for one in arguments(value) if one not in described] == []
+    assert ">>> " in text or value.__name__ in NO_EXAMPLE_YET

@@ -1,7 +1,7 @@
 """Divide labels into a training and a test set."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -131,9 +131,4 @@ def _some(units: np.ndarray, spec: SplitSpec, rng: np.random.Generator) -> np.nd
     return rng.choice(units, min(spec.of(len(units)), max(len(units) - 1, 1)), replace=False)
 
 
-_SPLITS: dict[str, Callable[[list[Labels], SplitSpec, np.random.Generator], np.ndarray]] = {
-    "random": _random,
-    "blocks": _blocks,
-    "regions": _regions,
-    "scenes": _scenes,
-}
+_SPLITS = {"random": _random, "blocks": _blocks, "regions": _regions, "scenes": _scenes}

@@ -7,6 +7,7 @@ from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.data.windows import Window
 from pyg_hsi.evaluation.files import Json
+from pyg_hsi.evaluation.tally import map_windows
 
 
 class Areas:
@@ -19,6 +20,16 @@ class Areas:
         self.classes = classes
         self.pixels = np.zeros(len(classes), int)
         self.square_metres = np.zeros(len(classes))
+
+    @classmethod
+    def of(
+        cls, codes: np.ndarray, classes: ClassTable, georeference: Georeference | None
+    ) -> "Areas":
+        """The areas of a whole map."""
+        areas = cls(classes)
+        for window in map_windows(codes.shape):
+            areas.add(window, codes[window], georeference)
+        return areas
 
     def add(self, window: Window, codes: np.ndarray, georeference: Georeference | None) -> None:
         mapped = codes != self.classes.nodata

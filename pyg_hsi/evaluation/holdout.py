@@ -59,7 +59,8 @@ class Holdout:
             used = buffer if in_blocks else None
             holdout = cls(spec, *split(labels, spec, seed, buffer=buffer), seed, used)
         elif test_labels is not None:
-            holdout = cls("fixed", labels, _apart(_on_valid(scenes, test_labels), labels))
+            test, untrained = _on_valid(scenes, test_labels), [~one.labelled for one in labels]
+            holdout = cls("fixed", labels, _only(test, untrained, "are training labels too"))
         else:
             return cls("none", labels, [])
         holdout._check()
@@ -75,14 +76,13 @@ class Holdout:
 
     def _check(self) -> None:
         if not _counts(self.test):
-            cause = (
+            raise InputError(
                 "Every test label is also a training label, or lies on an invalid pixel. "
                 "Give the training labels alone as the labels."
                 if self.name == "fixed"
                 else f"The split {self.name} leaves no pixel to test. Train on less, or by "
                 "another kind of split; regions needs two regions of a class."
             )
-            raise InputError(cause)
         both = share_classes([*self.train, *self.test])
         trained, tested = _counts(both[: len(self.train)]), _counts(both[len(self.train) :])
         if names := ", ".join(name for name in tested if name not in trained):
@@ -154,10 +154,6 @@ def _on_valid(scenes: list[Scene], labels: list[Labels]) -> list[Labels]:
     if shapes != expected:
         raise InputError(f"Got labels of shape {shapes} for scenes of shape {expected}.")
     return _only(each, [scene.valid for scene in scenes], "lie on invalid pixels")
-
-
-def _apart(test: list[Labels], train: list[Labels]) -> list[Labels]:
-    return _only(test, [~one.labelled for one in train], "are training labels too")
 
 
 def _only(each: list[Labels], keep: list[np.ndarray], reason: str) -> list[Labels]:

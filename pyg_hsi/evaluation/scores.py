@@ -40,16 +40,18 @@ class Scores:
     @property
     def producer_accuracy(self) -> np.ndarray:
         """Per class, the share of its labels that the map has right (recall); NaN with none."""
-        return _ratio(self._by_class(self.confusion[self.matches]), self.confusion.sum(1))
+        return self._right_over(self.confusion.sum(1))
 
     @property
     def user_accuracy(self) -> np.ndarray:
         """Per class, the share of pixels mapped as it that are right (precision); NaN with none."""
-        mapped = self.confusion.sum(0)[self.matches[1]]
-        return _ratio(self._by_class(self.confusion[self.matches]), self._by_class(mapped))
+        rows, columns = self.matches
+        mapped = np.bincount(rows, self.confusion.sum(0)[columns], len(self.classes))
+        return self._right_over(mapped)
 
-    def _by_class(self, matched: np.ndarray) -> np.ndarray:
-        return np.bincount(self.matches[0], matched, len(self.classes))
+    def _right_over(self, totals: np.ndarray) -> np.ndarray:
+        right = np.bincount(self.matches[0], self.confusion[self.matches], len(self.classes))
+        return right / np.where(totals > 0, totals, np.nan)
 
     @property
     def _accuracy(self) -> float:
@@ -188,10 +190,6 @@ class ClusterScores(Scores):
     def per_class(self) -> list[Json]:
         cluster = {row: self.columns.codes[column] for row, column in zip(*self.matches)}
         return [one | {"cluster": cluster.get(row)} for row, one in enumerate(super().per_class())]
-
-
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
 
 
 def _entropy(counts: np.ndarray) -> float:

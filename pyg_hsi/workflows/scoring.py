@@ -6,13 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from pyg_hsi import evaluation
 from pyg_hsi.data.labels import share_classes
 from pyg_hsi.datasets.public import find_public
 from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.report import Report
-from pyg_hsi.evaluation.tally import evaluate, map_windows
+from pyg_hsi.evaluation.tally import evaluate
 from pyg_hsi.io.atomic import all_or_none
 from pyg_hsi.io.maps.rasters import read_map
 from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder
@@ -75,9 +77,7 @@ def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report
             report.scores = evaluate(maps, labels, clusters=clusters or None)
             report.areas = Areas(maps[0].classes)
             for one, grid in zip(maps, grids):
-                for window in map_windows(one.shape):
-                    codes = one.classes.to_codes(one.index[window])
-                    report.areas.add(window, codes, grid.georeference)
+                report.areas.include(Areas.of(np.asarray(one), one.classes, grid.georeference))
         write_results(report, outputs)
     return report
 
