@@ -26,7 +26,7 @@ _NO_CLASS = re.compile(
 )
 
 
-class Layer(NamedTuple):
+class AlignedRaster(NamedTuple):
     """A label raster on its scene's grid."""
 
     raster: Raster
@@ -45,7 +45,7 @@ class Layer(NamedTuple):
         return legend.colours if self.raster.is_picture and not legend.names else {}
 
 
-def read_layer(raster: Raster, scene: Scene | None) -> Layer:
+def read_layer(raster: Raster, scene: Scene | None) -> AlignedRaster:
     """The raster's values on the scene's grid, or on its own if there is no scene."""
     bands = raster.cube.shape[2]
     is_picture = raster.cube.dtype == np.uint8 and (bands in (3, 4) or raster.is_picture)
@@ -55,10 +55,10 @@ def read_layer(raster: Raster, scene: Scene | None) -> Layer:
             "class codes or an RGB picture. Check that the scene and labels are not swapped."
         )
     values, covered = align(raster, scene)
-    return Layer(raster, values[..., 0] if bands < 3 else _pack(values), covered)
+    return AlignedRaster(raster, values[..., 0] if bands < 3 else _pack(values), covered)
 
 
-def layer_labels(layers: Sequence[Layer], zero_is_class: bool) -> list[Labels]:
+def layer_labels(layers: Sequence[AlignedRaster], zero_is_class: bool) -> list[Labels]:
     """Labels for each layer. Whether classes go by code or by colour is decided for all at once."""
     coloured = any(layer.is_rgb and (layer.values % _GREY).any() for layer in layers)
     if coloured or _palettes_differ(layers):
@@ -66,7 +66,7 @@ def layer_labels(layers: Sequence[Layer], zero_is_class: bool) -> list[Labels]:
     return [_by_code(layer, zero_is_class) for layer in layers]
 
 
-def _has_class_zero(layer: Layer) -> bool:
+def _has_class_zero(layer: AlignedRaster) -> bool:
     """Whether the file marks unlabelled pixels by another value, and does not disown 0."""
     raster, values, covered = layer
     if not raster.nodata or values[covered].all():
@@ -82,7 +82,7 @@ def _has_class_zero(layer: Layer) -> bool:
     return True
 
 
-def _by_code(layer: Layer, zero_is_class: bool) -> Labels:
+def _by_code(layer: AlignedRaster, zero_is_class: bool) -> Labels:
     zero_is_class = zero_is_class or _has_class_zero(layer)
     raster, values, covered = layer
     if layer.is_rgb:
@@ -102,7 +102,7 @@ def _by_code(layer: Layer, zero_is_class: bool) -> Labels:
     )
 
 
-def _palettes_differ(layers: Sequence[Layer]) -> bool:
+def _palettes_differ(layers: Sequence[AlignedRaster]) -> bool:
     """Whether one palette entry has two colours among the pictures, or one colour two entries."""
     pictures = [layer for layer in layers if layer.palette]
     if len(pictures) < 2:
@@ -114,9 +114,9 @@ def _palettes_differ(layers: Sequence[Layer]) -> bool:
     return not one_palette and not len(pairs) == len(codes) == len(colours)
 
 
-def _by_colour(layers: Sequence[Layer], zero_is_class: bool) -> list[Labels]:
+def _by_colour(layers: Sequence[AlignedRaster], zero_is_class: bool) -> list[Labels]:
     painted = [_colours(layer, zero_is_class) for layer in layers]
-    kept = sorted(_solid_colours(layers, painted))
+    kept = sorted(_class_colours(layers, painted))
     codes = range(0 if kept[:1] == [0] else 1, len(kept) + 1)
     names = {code: f"#{colour:06x}" for code, colour in zip(codes, kept)}
     colours = {code: (c >> 16, c >> 8 & 255, c & 255) for code, c in zip(codes, kept)}
@@ -125,7 +125,7 @@ def _by_colour(layers: Sequence[Layer], zero_is_class: bool) -> list[Labels]:
     return [Labels(index.astype(np.int16), classes) for index in places]
 
 
-def _colours(layer: Layer, zero_is_class: bool) -> np.ndarray:
+def _colours(layer: AlignedRaster, zero_is_class: bool) -> np.ndarray:
     """Each pixel's colour, and -1 where it is transparent, nodata or unlabelled black."""
     values, nodata = layer.values, layer.raster.nodata
     zero_is_class = zero_is_class or _has_class_zero(layer)
@@ -145,10 +145,10 @@ def _colours(layer: Layer, zero_is_class: bool) -> np.ndarray:
     return np.where(covered & (zero_is_class | (values != 0)), values, -1)
 
 
-def _solid_colours(layers: Sequence[Layer], painted: list[np.ndarray]) -> set[int]:
+def _class_colours(layers: Sequence[AlignedRaster], painted: list[np.ndarray]) -> set[int]:
     """The colours that are classes. A rare one that fills no 2 x 2 block is a slip of the brush."""
     totals: Counter[int] = Counter()
-    solid: set[int] = set()
+    in_blocks: set[int] = set()
     each = []
     for layer, one in zip(layers, painted):
         colours, counts = np.unique(one[one >= 0], return_counts=True)
@@ -161,9 +161,9 @@ def _solid_colours(layers: Sequence[Layer], painted: list[np.ndarray]) -> set[in
         totals.update(each[-1])
         corner = one[1:, 1:]
         filled = (corner == one[:-1, 1:]) & (corner == one[1:, :-1]) & (corner == one[:-1, :-1])
-        solid.update(np.unique(corner[filled & (corner >= 0)]).tolist())
-    least = max((max(_STRAY_SHARE * totals[colour], 4) for colour in solid), default=0)
-    kept = {colour for colour, count in totals.items() if colour in solid or count >= least}
+        in_blocks.update(np.unique(corner[filled & (corner >= 0)]).tolist())
+    least = max((max(_STRAY_SHARE * totals[colour], 4) for colour in in_blocks), default=0)
+    kept = {colour for colour, count in totals.items() if colour in in_blocks or count >= least}
     for layer, found in zip(layers, each):
         if stray := [f"#{c:06x} ({count} px)" for c, count in found.items() if c not in kept]:
             shown = ", ".join(stray[:8]) + f" and {len(stray) - 8} more" * (len(stray) > 8)
