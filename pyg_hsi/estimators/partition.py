@@ -3,6 +3,7 @@
 import heapq
 
 import numpy as np
+from scipy.ndimage import value_indices
 from scipy.spatial.distance import cdist
 
 from pyg_hsi.errors import InputError
@@ -17,8 +18,7 @@ def exactly(count: int, labels: np.ndarray, x: np.ndarray) -> np.ndarray:
     >>> exactly(2, np.array([5, 7, 9]), np.array([[0.0], [8.0], [1.0]])).tolist()
     [0, 1, 0]
     """
-    order = labels.argsort(kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    groups = [rows for (rows,) in value_indices(labels).values()]
     if len(groups) != count:
         groups = (_merge if len(groups) > count else _split)(groups, x, count)
     out = np.empty(len(labels), np.int64)

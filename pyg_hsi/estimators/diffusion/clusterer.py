@@ -2,31 +2,24 @@
 
 import math
 import warnings
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.base import Clusterer
-from pyg_hsi.estimators.diffusion.features import (
-    FeatureSpace,
-    Tile,
-    TileFeatures,
-    tiles,
-)
+from pyg_hsi.estimators.diffusion.features import FeatureSpace, Tile, TileFeatures, tiles
 from pyg_hsi.estimators.diffusion.gather import Request, draw, gather
-from pyg_hsi.estimators.partition import exactly
 from pyg_hsi.estimators.spectral.kmeans import check_varied, soft_membership
 from pyg_hsi.estimators.training.device import resolve_device
+from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.sampling import sample_neighbours
 
 _SAMPLE_PIXELS = 10_000
 _WARD_PIXELS = 2000
 _STARTS = 3
-_CHUNK_PIXELS = 2**14
 
 # Each feature's share of the distance among large fields, small objects and unrelated pixels.
 _FIELDS = {"spectrum": 0.65, "shape": 0.4, "field_spectrum": 0.6, "field": 0.95}
@@ -66,25 +59,24 @@ class DiffusionClusterer(Clusterer):
         self.device = device
         self.random_state = random_state
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, dict[str, float]]:
         """How far the scene was treated as large fields, small objects or single pixels."""
-        return {
-            "context": {kind: round(share, 2) for kind, share in self.context_.items() if share}
-        }
+        shares = {kind: round(share, 2) for kind, share in self.context_.items() if share}
+        return {"context": shares}
 
     def _fit(self, scenes: list[Scene]) -> None:
         pairs = sample_neighbours(scenes, self.random_state)
         check_varied(pairs[0], self.n_clusters)
         self.space_ = FeatureSpace.fit(pairs)
         sample = self._sample(scenes)
-        balls = {name: _ball(rows) for name, rows in sample.items()}
-        spread = {n: math.sqrt(_confine(sample[n], **balls[n]).var(0).sum()) or 1 for n in sample}
+        scalers = {name: _Scaler.fit(rows) for name, rows in sample.items()}
+        spread = {n: math.sqrt(scalers[n](sample[n]).var(0).sum()) or 1 for n in sample}
         fields = np.interp((spread["field"] / spread["middle"]) ** 2, _KEPT_BY_FIELDS, [0, 1])
         spatial = np.interp(self.space_.coherence, _COHERENCE, [0, 1])
         shares = spatial * fields, spatial * (1 - fields), 1 - spatial
         self.context_ = dict(zip(("fields", "objects", "pixels"), map(float, shares)))
-        self.mixture_: dict[str, dict[str, Any]] = {
-            name: balls[name] | {"weight": share / spread[_SOURCES.get(name, name)]}
+        self.mixture_ = {
+            name: scalers[name]._replace(weight=share / spread[_SOURCES.get(name, name)])
             for name in _FIELDS | _OBJECTS
             if (share := self._share(name))
         }
@@ -112,16 +104,14 @@ class DiffusionClusterer(Clusterer):
         rng, fits = np.random.default_rng(self.random_state), []
         for _ in range(_STARTS):
             some = rng.permutation(x)[:_WARD_PIXELS]
-            groups = exactly(
-                self.n_clusters, fcluster(ward(some), self.n_clusters, "maxclust"), some
-            )
+            groups = AgglomerativeClustering(self.n_clusters).fit_predict(some)
             start = np.stack([some[groups == group].mean(0) for group in range(self.n_clusters)])
             with warnings.catch_warnings(action="ignore"):
                 fits.append(KMeans(self.n_clusters, init=start, random_state=0).fit(x))
         return min(fits, key=lambda fit: fit.inertia_)
 
     def _embed(self, features: dict[str, np.ndarray]) -> np.ndarray:
-        return np.hstack([_confine(features[n], **part) for n, part in self.mixture_.items()])
+        return np.hstack([scaler(features[name]) for name, scaler in self.mixture_.items()])
 
     def _tiles(self, scene: Scene) -> list[Window]:
         return tiles(scene)
@@ -130,37 +120,41 @@ class DiffusionClusterer(Clusterer):
         return self.space_.read(scene, window, self.mixture_)
 
     def _predict_tile(self, tile: Tile, wanted: np.ndarray) -> np.ndarray:
-        graph, found = TileFeatures(self.space_, tile, resolve_device(self.device)), []
-        for nodes in graph.nodes(*wanted.nonzero()).split(_CHUNK_PIXELS):
-            x = self._embed({name: graph.get(name, nodes).cpu().numpy() for name in self.mixture_})
-            found.append(soft_membership(x, self.cluster_centers_, self.spread_))
-        return np.concatenate(found)
+        graph = TileFeatures(self.space_, tile, resolve_device(self.device))
+        nodes = graph.nodes(*wanted.nonzero())
+        x = self._embed({name: graph.get(name, nodes).cpu().numpy() for name in self.mixture_})
+        return soft_membership(x, self.cluster_centers_, self.spread_)
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> State:
         return {
             "space": self.space_.state(),
             "context": self.context_,
-            "mixture": self.mixture_,
+            "mixture": {name: scaler._asdict() for name, scaler in self.mixture_.items()},
             "centers": self.cluster_centers_,
             "spread": self.spread_,
         }
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         self.space_ = FeatureSpace.from_state(state["space"])
-        self.context_, self.mixture_ = state["context"], state["mixture"]
+        self.context_ = state["context"]
+        self.mixture_ = {name: _Scaler(**fields) for name, fields in state["mixture"].items()}
         self.cluster_centers_, self.spread_ = state["centers"], state["spread"]
 
 
-def _ball(x: np.ndarray) -> dict[str, Any]:
-    """A ball that holds nearly all the rows, or all of them if nearly all are one point."""
-    centre = np.median(x, axis=0)
-    distances = np.linalg.norm(x - centre, axis=1)
-    return {"centre": centre, "radius": float(np.quantile(distances, 0.97) or distances.max() or 1)}
+class _Scaler(NamedTuple):
+    """Centres and weighs a feature, and shrinks outliers so that a few cannot claim a cluster."""
 
+    centre: np.ndarray
+    radius: float
+    weight: float = 1.0
 
-def _confine(x: np.ndarray, centre: np.ndarray, radius: float, weight: float = 1.0) -> np.ndarray:
-    """Draw outlying rows in towards a ball, so that a few of them cannot claim a cluster."""
-    x = x - centre
-    reach = np.maximum(np.sqrt(np.einsum("nc,nc->n", x, x)) / radius, 1)
-    x *= (weight * (1 + np.log(reach) / 2) / reach)[:, None]
-    return x
+    @classmethod
+    def fit(cls, x: np.ndarray) -> "_Scaler":
+        centre = np.median(x, axis=0)
+        distances = np.linalg.norm(x - centre, axis=1)
+        return cls(centre, float(np.quantile(distances, 0.97) or distances.max() or 1))
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        x = x - self.centre
+        reach = np.maximum(np.linalg.norm(x, axis=1, keepdims=True) / self.radius, 1)
+        return x * (self.weight * (1 + np.log(reach) / 2) / reach)

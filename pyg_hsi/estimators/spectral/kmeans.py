@@ -34,7 +34,7 @@ class KMeansClusterer(Clusterer):
     def _fit(self, scenes: list[Scene]) -> None:
         sample = varied_sample(scenes, self.n_clusters, self.random_state)
         fitted = KMeans(self.n_clusters, random_state=self.random_state).fit(sample)
-        self._restore({"centers": fitted.cluster_centers_, "spread": fitted.inertia_ / len(sample)})
+        self.cluster_centers_, self.spread_ = fitted.cluster_centers_, fitted.inertia_ / len(sample)
 
     def _state(self) -> State:
         return {"centers": self.cluster_centers_, "spread": self.spread_}
@@ -43,8 +43,7 @@ class KMeansClusterer(Clusterer):
         self.cluster_centers_, self.spread_ = state["centers"], state["spread"]
 
     def _predict_tile(self, tile: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        x = tile.reshape(wanted.size, -1) if wanted.all() else tile[wanted]
-        return soft_membership(x, self.cluster_centers_, self.spread_)
+        return soft_membership(tile[wanted], self.cluster_centers_, self.spread_)
 
 
 def varied_sample(scenes: list[Scene], clusters: int, seed: int | None) -> np.ndarray:
@@ -58,17 +57,16 @@ def varied_sample(scenes: list[Scene], clusters: int, seed: int | None) -> np.nd
 def check_varied(sample: np.ndarray, clusters: int) -> None:
     """Refuse a sample with fewer distinct spectra than ``clusters``."""
     distinct = count_distinct(sample)
-    if distinct >= clusters:
-        return
     if distinct == 1:
         raise InputError(
             f"All {len(sample):,} pixels examined have the same spectrum, so there is nothing to "
             "cluster. Check that this is the right file and that it is not constant."
         )
-    raise InputError(
-        f"Cannot make {clusters} clusters: the {len(sample):,} pixels examined hold only "
-        f"{distinct} distinct spectra. Ask for fewer clusters."
-    )
+    if distinct < clusters:
+        raise InputError(
+            f"Cannot make {clusters} clusters: the {len(sample):,} pixels examined hold only "
+            f"{distinct} distinct spectra. Ask for fewer clusters."
+        )
 
 
 def count_distinct(spectra: np.ndarray) -> int:
