@@ -1,7 +1,6 @@
 """Which pixels make up each patch."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.ndimage import maximum_filter
@@ -31,7 +30,6 @@ class PatchGrid:
         self._shapes = np.array([mask.shape for mask in valid])
         self._starts = np.concatenate([[0], self._shapes.prod(axis=1).cumsum()])
         self._valid = np.concatenate([mask.ravel() for mask in valid])
-        self._all_valid = self._valid.all()
 
     def locate(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The scene, row and column of numbered pixels."""
@@ -39,16 +37,10 @@ class PatchGrid:
         rows, columns = np.divmod(pixels - self._starts[scene], self._shapes[scene, 1])
         return scene, rows, columns
 
-    def patches(
-        self,
-        centres: np.ndarray,
-        turns: np.ndarray | None = None,
-        put: Callable[[np.ndarray], Any] = np.asarray,
-    ) -> Any:
+    def patches(self, centres: np.ndarray, turns: np.ndarray | None = None) -> np.ndarray:
         """The ``[patches, size, size]`` pixels around valid ``centres``.
 
-        ``turns`` picks, from 0 to 7, each patch's flip or quarter turn about its centre. ``put``
-        moves an array to where the result is to be made, such as a GPU.
+        ``turns`` picks, from 0 to 7, each patch's flip or quarter turn about its centre.
         """
         scene, row, column = self.locate(centres)
         height, width = self._shapes[scene].T[..., None]
@@ -56,14 +48,11 @@ class PatchGrid:
         if turns is not None:
             down, across = (np.where(turns[:, None] & bit, -down, down) for bit in (1, 2))
         rows = _mirror(row[:, None] + down, height) * width + self._starts[scene, None]
-        pixels = put(rows)[:, :, None] + put(_mirror(column[:, None] + across, width))[:, None]
+        pixels = rows[:, :, None] + _mirror(column[:, None] + across, width)[:, None]
         if turns is not None:
-            transposed = put(turns & 4 > 0)
+            transposed = turns & 4 > 0
             pixels[transposed] = pixels[transposed].swapaxes(1, 2)
-        if self._all_valid:
-            return pixels
-        centre = put(centres)[:, None, None]
-        return centre + (pixels - centre) * put(self._valid)[pixels]
+        return np.where(self._valid[pixels], pixels, centres[:, None, None])
 
     def reached(self, centres: np.ndarray) -> np.ndarray:
         """True for each pixel that some patch around ``centres`` holds, however it is turned."""

@@ -1,10 +1,11 @@
 """Classify each pixel by a network that sees the patch around it."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import ClassVar, NamedTuple, get_args
+from typing import Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ import torch_geometric.nn
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
 
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.patch_grid import MAX_PATCH_SIZE, PatchGrid
@@ -127,6 +130,17 @@ class PatchClassifier(Classifier):
         features = [self._last_linear_input(*dataset.cut(part.numpy())[:2]) for part in parts]
         return torch.cat(features).float().numpy(force=True)[place]
 
+    def count_flops(self) -> int:
+        """The floating-point operations that classify one patch on its own.
+
+        Matrix products, convolutions and attention are counted, with a multiply-add as two.
+        """
+        index = torch.arange(self.patch_size**2, device=self._device).view(1, self.patch_size, -1)
+        spectra = torch.ones(index.numel(), self.projection_.channels, device=self._device)
+        with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+            logits_of(self.network_.eval(), spectra, index)
+        return counter.get_total_flops()
+
     # A subclass gives its own network, and may choose its own input and check further settings.
 
     def _build_network(self, in_channels: int, num_classes: int) -> nn.Module:
@@ -137,6 +151,11 @@ class PatchClassifier(Classifier):
                 "load_model(path, network=MyNetwork)."
             )
         return self.network(in_channels, num_classes)
+
+    def _settings_for(self, network: type[nn.Module]) -> dict[str, Any]:
+        """The settings that the network's constructor takes under the same names."""
+        known = inspect.signature(network).parameters
+        return {key: value for key, value in self.get_params().items() if key in known}
 
     def _fit_projection(self, statistics: SpectralStatistics, scene: Scene) -> Projection:
         if self.components is None:
@@ -169,7 +188,7 @@ class PatchClassifier(Classifier):
             dataset = self._dataset(scenes, labels)
             self._try_network(dataset)
         recipe = self._recipe(len(epoch_samples(dataset.targets)), seed)
-        Trainer(self.network_, dataset, recipe).run(self._checkpoint(dataset, recipe))
+        Trainer(self.network_, dataset, recipe).run(self._checkpoint(scenes, labels, seed))
         self.steps_ = recipe.steps
 
     def _new_network(self) -> None:
@@ -209,12 +228,14 @@ class PatchClassifier(Classifier):
         rates = self.learning_rate, self.weight_decay, self.schedule
         return Recipe(steps, self.batch_size, *rates, self.augment, seed, self.compile)
 
-    def _checkpoint(self, dataset: PatchDataset, recipe: Recipe) -> Checkpoint | None:
+    def _checkpoint(
+        self, scenes: list[Scene], labels: list[Labels], seed: int
+    ) -> Checkpoint | None:
         if self.checkpoint is None:
             return None
         settings = self.get_params(deep=False) | dict.fromkeys(["network", "checkpoint", "device"])
-        run = settings, recipe, ranks()[1], dataset.digest(), identify(self.network_)
-        return Checkpoint(self.checkpoint, repr(run))
+        run = settings, seed, ranks()[1], labels, identify(self.network_, scenes)
+        return Checkpoint(self.checkpoint, run)
 
     def _tiles(self, scene: Scene) -> list[Window]:
         span = _CPU_TILE_SPAN if self._device.type == "cpu" else _GPU_TILE_SPAN

@@ -61,21 +61,9 @@ class DAPGNetClassifier(PatchClassifier):
         return standardised_in_order(statistics, scene)
 
     def _build_network(self, in_channels: int, num_classes: int) -> DAPGNet:
-        return DAPGNet(
-            in_channels,
-            num_classes,
-            hidden_channels=self.hidden_channels,
-            prior_channels=self.prior_channels,
-            num_layers=self.num_layers,
-            heads=self.heads,
-            k=self.k,
-            components=self.components and min(self.components, in_channels),
-            use_prior=self.use_prior,
-            use_adaptive_graph=self.use_adaptive_graph,
-            use_gate=self.use_gate,
-            lambda_aux=self.lambda_aux,
-            lambda_spe=self.lambda_spe,
-        )
+        components = self.components and min(self.components, in_channels)
+        settings = self._settings_for(DAPGNet) | {"components": components}
+        return DAPGNet(in_channels, num_classes, **settings)
 
     def _initialise(self, statistics: SpectralStatistics) -> None:
         basis = self.network_.shallow.basis

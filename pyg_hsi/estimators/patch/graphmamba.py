@@ -45,11 +45,4 @@ class GraphMambaClassifier(PatchClassifier):
         self._require("lambda_l2", 0, whole=False)
 
     def _build_network(self, in_channels: int, num_classes: int) -> GraphMamba:
-        return GraphMamba(
-            in_channels,
-            num_classes,
-            num_tokens=self.num_tokens,
-            use_graph=self.use_graph,
-            use_attention=self.use_attention,
-            lambda_l2=self.lambda_l2,
-        )
+        return GraphMamba(in_channels, num_classes, **self._settings_for(GraphMamba))

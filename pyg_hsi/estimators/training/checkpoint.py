@@ -1,16 +1,17 @@
 """The state of an unfinished training run, on disk."""
 
-import hashlib
 import inspect
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import joblib
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pyg_hsi.data.scene import Scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
 from pyg_hsi.io.model_file import State, read_model, write_model
@@ -21,12 +22,12 @@ _SECONDS_BETWEEN_SAVES = 20.0
 class Checkpoint:
     """One run's file in a folder of checkpoints.
 
-    The file is named after a checksum of ``run``, a text that must tell the settings and the data
+    The file is named after a checksum of ``run``, which must tell the settings and the data
     apart, so that no other run ever finds it. Only the first rank reads and writes it.
     """
 
-    def __init__(self, folder: str | Path, run: str) -> None:
-        self.path = Path(folder, f"{hashlib.sha256(run.encode()).hexdigest()[:24]}.checkpoint")
+    def __init__(self, folder: str | Path, run: object) -> None:
+        self.path = Path(folder, f"{joblib.hash(run)}.checkpoint")
         self._saved_at = -np.inf
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -63,18 +64,17 @@ def _read(path: Path) -> State | None:
         raise InputError(f"{path} is damaged. Delete it to train anew.") from error
 
 
-def identify(network: nn.Module) -> str:
-    """A checksum of a network's weights, plain attributes and, where it can be found, code."""
-    digest = hashlib.sha256()
-    for array in to_arrays(network.state_dict()).values():
-        digest.update(array.tobytes())
+def identify(network: nn.Module, scenes: list[Scene]) -> list[object]:
+    """What tells runs apart: the spectra, and the network's weights, attributes and code."""
+    found: list[object] = [to_arrays(network.state_dict())]
+    found += [joblib.hash((one.read(w), one.valid[w])) for one in scenes for w in one.windows()]
     for module in network.modules():
         plain = [item for item in vars(module).items() if isinstance(item[1], int | float | str)]
-        digest.update(repr((type(module), plain)).encode())
+        found.append(repr((type(module), plain)))
     for method in ("forward", "loss"):
-        with suppress(AttributeError, OSError, TypeError):
-            digest.update(inspect.getsource(getattr(type(network), method)).encode())
-    return digest.hexdigest()
+        with suppress(AttributeError, OSError, TypeError):  # no such method, or no source file
+            found.append(inspect.getsource(getattr(type(network), method)))
+    return found
 
 
 def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:

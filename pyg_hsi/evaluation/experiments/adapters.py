@@ -1,9 +1,9 @@
 """Let scikit-learn's own estimators, which take a table of spectra, stand beside ours."""
 
 import inspect
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene, sample_spectra
@@ -12,7 +12,7 @@ from pyg_hsi.estimators.base import Classifier, Clusterer, SceneEstimator
 _SAMPLE = 100_000
 
 
-def adapt(model: Any) -> Any:
+def adapt(model: BaseEstimator) -> BaseEstimator:
     """Wrap a model whose ``fit`` calls its first argument ``X``. Others take scenes already."""
     if isinstance(model, SceneEstimator) or [*inspect.signature(model.fit).parameters][:1] != ["X"]:
         return model
@@ -22,18 +22,17 @@ def adapt(model: Any) -> Any:
 
 
 class _TableEstimator(SceneEstimator):
-    estimator: Any
+    estimator: BaseEstimator
 
     def _predict_tile(self, tile: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        return np.eye(len(self.class_table_), dtype=np.float32)[
-            self.estimator.predict(tile[wanted])
-        ]
+        found = self.estimator.predict(tile[wanted])
+        return np.eye(len(self.class_table_), dtype=np.float32)[found]
 
 
 class TableClassifier(_TableEstimator, Classifier):
     """Classifies each pixel by its spectrum alone. Every confidence is 1."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: BaseEstimator) -> None:
         self.estimator = estimator
 
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
@@ -47,7 +46,7 @@ class TableClassifier(_TableEstimator, Classifier):
 class TableClusterer(_TableEstimator, Clusterer):
     """Clusters a sample of spectra, and gives each pixel the cluster of its own."""
 
-    def __init__(self, estimator: Any, n_clusters: int) -> None:
+    def __init__(self, estimator: BaseEstimator, n_clusters: int) -> None:
         self.estimator = estimator
         self.n_clusters = n_clusters
 

@@ -93,7 +93,14 @@ def benchmark(
     pictures = figures.figure_names(variants, tsne)
 
     def prepare(_: None) -> tuple[list[str], dict[str, Run]]:
-        splits = experiment.check(jobs)
+        for variant, seed in jobs:  # refuse a model or a split that cannot be made
+            variant.recipe.build(seed, device)
+        splits = {
+            f"splits/{file_name(holdout.name)}-seed{seed}-{part}.npz": (spec, seed, part)
+            for spec, seed in dict.fromkeys((variant.split, seed) for variant, seed in jobs)
+            if (holdout := experiment.holdout(spec, seed)).train
+            for part in ("train", "test")
+        }
         names = experiment.run_names(jobs)
         if root is None:
             return names, {}
@@ -144,17 +151,6 @@ class _Experiment:
         return Holdout.for_training(
             self.scenes, self.labels, split, self.test_labels, seed, self.buffer
         )
-
-    def check(self, jobs: list[tuple[Variant, int]]) -> dict[str, tuple[str | None, int, str]]:
-        """Refuse a model or split that cannot be made. Returns what each split's file holds."""
-        for variant, seed in jobs:
-            variant.recipe.build(seed, self.device)
-        files = {}
-        for split, seed in dict.fromkeys((variant.split, seed) for variant, seed in jobs):
-            holdout = self.holdout(split, seed)
-            for part in ("train", "test") if holdout.train else ():
-                files[f"splits/{file_name(holdout.name)}-seed{seed}-{part}.npz"] = split, seed, part
-        return files
 
     def run_names(self, jobs: list[tuple[Variant, int]]) -> list[str]:
         """File names, which two runs share only if all that decides their result is equal."""

@@ -1,4 +1,4 @@
-"""What a model costs: seconds, memory, parameters and arithmetic."""
+"""What a model costs: seconds and memory."""
 
 import ctypes
 import gc
@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import ModuleType
-from typing import Any
 
 import psutil
 
@@ -66,33 +65,3 @@ def _release_freed_memory() -> None:
 def _cuda_in_use() -> ModuleType | None:
     cuda = sys.modules.get("torch.cuda")
     return cuda if cuda and cuda.is_initialized() else None
-
-
-def count_parameters(model: object) -> int | None:
-    """The weights of a fitted model's network, if it has one."""
-    network = getattr(model, "network_", None)
-    return None if network is None else sum(weight.numel() for weight in network.parameters())
-
-
-def count_flops(model: Any) -> int | None:
-    """Floating-point operations to classify one patch, for a fitted ``PatchClassifier``.
-
-    Matrix products, convolutions and attention are counted, with a multiply-add as two.
-    """
-    patch = sys.modules.get("pyg_hsi.estimators.patch.classifier")
-    if not (patch and isinstance(model, patch.PatchClassifier)):
-        return None
-    import torch
-    from torch.nn.attention import SDPBackend, sdpa_kernel
-    from torch.utils.flop_counter import FlopCounterMode, flop_registry
-
-    from pyg_hsi.estimators.training.loop import logits_of
-
-    size, device = model.patch_size, next(model.network_.parameters()).device
-    index = torch.arange(size**2, device=device).view(1, size, size)
-    spectra = torch.ones(index.numel(), model.projection_.channels, device=device)
-    counter = FlopCounterMode(display=False)
-    counter.flop_registry[torch.ops.aten.addmm_] = flop_registry[torch.ops.aten.addmm]  # in place
-    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), counter:
-        logits_of(model.network_.eval(), spectra, index)
-    return counter.get_total_flops()

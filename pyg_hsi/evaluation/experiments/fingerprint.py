@@ -1,11 +1,9 @@
 """Digests of everything that decides a run's result: data, settings and code."""
 
 import functools
-import hashlib
 import inspect
 import json
 import marshal
-import pickle
 import platform
 import secrets
 import site
@@ -15,9 +13,8 @@ from importlib import metadata
 from pathlib import Path
 from types import FunctionType
 
-import numpy as np
+import joblib
 
-from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.progress import track
@@ -37,7 +34,7 @@ def versions() -> dict[str, str]:
 @functools.cache
 def package_digest() -> str:
     """Of this package's source, which changes under one version in a clone."""
-    return _digest(b"".join(path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))))
+    return joblib.hash([path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))])
 
 
 def local_sources() -> dict[str, str]:
@@ -54,13 +51,13 @@ def local_sources() -> dict[str, str]:
 
 
 def file_digest(file: str) -> str:
-    return _digest(Path(file).read_bytes())
+    return joblib.hash(Path(file).read_bytes())
 
 
 def fingerprint(value: object) -> str:
     """A digest that changes with ``value``. What is opaque gets a new one each time."""
     try:
-        return _digest(json.dumps(value, default=_contents).encode())
+        return joblib.hash(json.dumps(value, default=_contents))
     except InputError:
         raise
     except Exception:  # such as a class from a notebook, whose source is in no file
@@ -68,14 +65,10 @@ def fingerprint(value: object) -> str:
 
 
 def _contents(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        return [value.dtype.str, value.shape, _digest(value.tobytes())]
     if isinstance(value, Scene):
         windows = track(value.windows(), "Fingerprinting")
-        parts = [_contents(value.read(window)) for window in windows]
+        parts = [joblib.hash(value.read(window)) for window in windows]
         return [parts, value.valid, value.good_bands, value.wavelengths]
-    if isinstance(value, Labels):
-        return [value.index, vars(value.classes), value.polygons]
     if isinstance(value, type):
         methods = [one.__code__ for one in vars(value).values() if inspect.isfunction(one)]
         return [value.__qualname__, _origin(value), methods]
@@ -83,12 +76,12 @@ def _contents(value: object) -> object:
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         return [value.__code__, _origin(value), value.__defaults__, cells]
     if inspect.iscode(value):
-        return _digest(marshal.dumps(value, 0))  # later formats vary with reference counts
+        return joblib.hash(marshal.dumps(value, 0))  # later formats vary with reference counts
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
     if hasattr(value, "get_params"):
         return [type(value), value.get_params(deep=False)]
-    return [type(value), _digest(pickle.dumps(value))]
+    return [type(value), joblib.hash(value)]
 
 
 def _origin(defined: type | FunctionType) -> list[str]:
@@ -98,7 +91,3 @@ def _origin(defined: type | FunctionType) -> list[str]:
         return []
     file = inspect.getfile(defined)
     return [getattr(sys.modules[package], "__version__", ""), file, file_digest(file)]
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]

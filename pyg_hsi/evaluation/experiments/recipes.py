@@ -8,11 +8,14 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.registry import CLASSIFIERS, CLUSTERERS, estimator_class
 from pyg_hsi.evaluation.experiments.settings import parameters, parse_setting, split_pairs
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Recipe:
 
     name: str
     cls: type
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, object] = field(default_factory=dict)
     own: frozenset[str] = frozenset()
     """The keys that were written after the model's name."""
 
@@ -71,7 +74,7 @@ class Recipe:
     def takes(self, key: str) -> bool:
         return key in parameters(self.cls)
 
-    def changed(self, settings: Mapping[str, Any]) -> "Recipe":
+    def changed(self, settings: Mapping[str, object]) -> "Recipe":
         """The recipe with more settings. Text is read as the type that the signature gives."""
         known = parameters(self.cls)
         for key in settings.keys() - known.keys():
@@ -82,16 +85,16 @@ class Recipe:
         }
         return replace(self, settings=self.settings | values)
 
-    def arguments(self, seed: int, device: str | None = None) -> dict[str, Any]:
+    def arguments(self, seed: int, device: str | None = None) -> dict[str, object]:
         """Every argument's value, defaults included."""
         defaults = {key: one.default for key, one in parameters(self.cls).items()}
         return defaults | self._given(seed, device)
 
-    def _given(self, seed: int, device: str | None) -> dict[str, Any]:
+    def _given(self, seed: int, device: str | None) -> dict[str, object]:
         given = ({"random_state": seed} if self.takes("random_state") else {}) | self.settings
         return given | ({"device": device} if device and self.takes("device") else {})
 
-    def build(self, seed: int = 0, device: str | None = None) -> Any:
+    def build(self, seed: int = 0, device: str | None = None) -> "BaseEstimator":
         """A new, unfitted estimator."""
         from sklearn.base import clone
 
@@ -112,7 +115,7 @@ def unknown_setting(key: str, recipes: list[Recipe]) -> InputError:
     return InputError(f"{key!r} is no setting of {names}.{guess} Known: {', '.join(known)}.")
 
 
-def import_class(target: str) -> Any:
+def import_class(target: str) -> type:
     """Import ``my_package:MyModel``."""
     try:
         return pkgutil.resolve_name(target)

@@ -3,16 +3,14 @@
 import json
 import logging
 import zipfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pyg_hsi import plot
 from pyg_hsi.data.scene import Scene
-from pyg_hsi.evaluation.experiments import costs
+from pyg_hsi.evaluation.experiments.costs import Stopwatch, peak_memory
 from pyg_hsi.evaluation.experiments.fingerprint import file_digest, local_sources
 from pyg_hsi.evaluation.experiments.recipes import Recipe
 from pyg_hsi.evaluation.files import Json, plain, to_json, write_arrays, write_text
@@ -36,11 +34,11 @@ class Run:
         cls, recipe: Recipe, scenes: list[Scene], holdout: Holdout, seed: int, device: str | None
     ) -> "Run":
         """Fit a new model, map each scene that has test labels, and score the maps."""
-        model, watch = recipe.build(seed, device), costs.Stopwatch()
+        model, watch = recipe.build(seed, device), Stopwatch()
         tested = holdout.tested
-        with costs.peak_memory() as memory:
+        with peak_memory() as memory:
             with watch.stage("train_seconds"):
-                data: list[Any] = [scenes] if recipe.clusters else [scenes, holdout.train]
+                data = (scenes,) if recipe.clusters else (scenes, holdout.train)
                 model.fit(*(part[0] if len(scenes) == 1 else part for part in data))
             with watch.stage("predict_seconds"):
                 maps = [np.asarray(model.predict(scenes[place])) for place in tested]
@@ -49,7 +47,16 @@ class Run:
             classes = holdout.train[0].classes
         labels = [holdout.test[place] for place in tested]
         scores = evaluate(maps, labels, clusters=recipe.clusters, classes=classes)
-        weights, flops = costs.count_parameters(model), _if_possible(costs.count_flops, model)
+        weights = flops = features = None
+        if hasattr(model, "network_"):
+            weights = sum(weight.numel() for weight in model.network_.parameters())
+        try:
+            if hasattr(model, "count_flops"):
+                flops = model.count_flops()
+            if hasattr(model, "embed"):
+                features = plot.sample_features(model, scenes[tested[0]], labels[0])
+        except Exception as error:  # from a user's network, which must not cost a finished run
+            logger.warning("Could not look into %s: %s", recipe.name, error)
         record = {
             "model": recipe.name,
             "seed": seed,
@@ -62,10 +69,7 @@ class Run:
         # Only now has the model imported all that it needs.
         sources = local_sources() if recipe.has_user_code else {}
         arrays = {"map": thin(maps[0]), "sources": np.array(list(sources.items()), str)}
-        shown = scenes[tested[0]], labels[0]
-        if hasattr(model, "embed") and (
-            features := _if_possible(plot.sample_features, model, *shown)
-        ):
+        if features:
             arrays |= {"features": features.values, "classes": features.classes}
         return cls(plain(record), arrays)
 
@@ -90,12 +94,3 @@ class Run:
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
         return run if isinstance(record, dict) and {"scores", "costs"} <= record.keys() else None
-
-
-def _if_possible(probe: Callable[..., Any], model: Any, *arguments: Any) -> Any:
-    """A user's network may not bear being looked into, which must not cost a finished run."""
-    try:
-        return probe(model, *arguments)
-    except Exception as error:
-        logger.warning("Could not %s: %s", probe.__name__.replace("_", " "), error)
-        return None

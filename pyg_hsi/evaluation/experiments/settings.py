@@ -51,7 +51,7 @@ def parameters(cls: type) -> dict[str, inspect.Parameter]:
     return {key: one for key, one in signature.parameters.items() if one.kind in kinds}
 
 
-def parse_setting(parameter: inspect.Parameter, text: str) -> Any:
+def parse_setting(parameter: inspect.Parameter, text: str) -> object:
     """The value that ``text`` stands for, if the parameter's type allows it."""
     hint = parameter.annotation
     if hint is parameter.empty or isinstance(hint, str):
@@ -65,7 +65,7 @@ def parse_setting(parameter: inspect.Parameter, text: str) -> Any:
     raise InputError(f"{parameter.name} must be {_expected(hint)}; got {text!r}.")
 
 
-def _literal(text: str) -> Any:
+def _literal(text: str) -> object:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     try:
@@ -75,7 +75,7 @@ def _literal(text: str) -> Any:
     return tuple(value) if isinstance(value, list) else value
 
 
-def _fits(value: Any, hint: Any) -> bool:
+def _fits(value: object, hint: object) -> bool:
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     if origin in (typing.Union, types.UnionType):
         return any(_fits(value, option) for option in arguments)
@@ -90,7 +90,7 @@ def _fits(value: Any, hint: Any) -> bool:
     return hint is Any or type(value) is origin or (origin is float and type(value) is int)
 
 
-def _expected(hint: Any) -> str:
+def _expected(hint: object) -> str:
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
     if origin in (typing.Union, types.UnionType):
         return " or ".join(dict.fromkeys(map(_expected, arguments)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.experiments.recipes import Recipe, unknown_setting
@@ -52,7 +53,11 @@ def plan_variants(
                 f"Give a list of different values to sweep {key} over; got {values!r}."
             )
         varied = [recipe for recipe in recipes if _varies(recipe, key)]
-        variants += [_vary(recipe, split, key, value) for recipe in varied for value in values]
+        for recipe, value in product(varied, values):
+            if key == "split":
+                variants.append(Variant(recipe, str(value), key, str(value)))
+            else:
+                variants.append(Variant(recipe.changed({key: value}), split, key, str(value)))
     return variants
 
 
@@ -87,9 +92,3 @@ def _configure(recipe: Recipe, settings: Mapping[str, object], classes: int) -> 
 
 def _varies(recipe: Recipe, key: str) -> bool:
     return key == "split" or recipe.takes(key)
-
-
-def _vary(recipe: Recipe, split: str | None, key: str, value: object) -> Variant:
-    if key == "split":
-        return Variant(recipe, str(value), key, str(value))
-    return Variant(recipe.changed({key: value}), split, key, str(value))

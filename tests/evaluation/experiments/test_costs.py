@@ -5,9 +5,9 @@ import pytest
 import torch
 from torch_geometric.nn import global_mean_pool
 
-from pyg_hsi import PatchClassifier, split
+from pyg_hsi import PatchClassifier, benchmark
 from pyg_hsi.evaluation.calibration import Calibration
-from pyg_hsi.evaluation.experiments.costs import count_flops, count_parameters, peak_memory
+from pyg_hsi.evaluation.experiments.costs import peak_memory
 
 
 class Attentive(torch.nn.Module):
@@ -24,9 +24,9 @@ class Attentive(torch.nn.Module):
 def test_parameters_and_flops_by_hand(fields):
     cube, codes = fields
     model = PatchClassifier(Attentive, patch_size=3, epochs=1)
-    model.fit(cube, split(codes, "random:4")[0])
-    assert count_parameters(model) == 13 * 8 + 9 * 3
-    assert count_flops(model) == 2 * (9 * 12 * 8 + 2 * 9 * 9 * 8 + 8 * 3)
+    entry = benchmark(cube, codes, {"mine": model}, "random:4", seeds=1)["mine"]
+    assert entry.values("parameters") == [13 * 8 + 9 * 3]
+    assert entry.values("flops") == [2 * (9 * 12 * 8 + 2 * 9 * 9 * 8 + 8 * 3)]
 
 
 def test_a_passing_peak_of_memory_is_seen():
