@@ -12,7 +12,7 @@ _WINDOW_VALUES = 2**22
 
 
 class Cube(Protocol):
-    """Stored values, ``[height, width, bands]``: an array, or a reader that is sliced like one.
+    """Stored values: an array, or a reader that is sliced like one.
 
     A reader whose file is stored in blocks also has ``chunks``, their rows and columns.
     """
@@ -23,7 +23,7 @@ class Cube(Protocol):
     @property
     def dtype(self) -> np.dtype: ...
 
-    def __getitem__(self, window: tuple[slice, slice], /) -> np.ndarray: ...
+    def __getitem__(self, window: tuple[slice, ...], /) -> np.ndarray: ...
 
 
 def check_cube(cube: Cube, name: str) -> None:

@@ -14,7 +14,6 @@ from pyg_hsi.data.cube import Cube, check_cube, cube_windows, gather, take_bands
 from pyg_hsi.data.validity import Validity, find_validity
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
-from pyg_hsi.progress import track
 
 _SAMPLE_PIXELS = 2048
 
@@ -102,7 +101,6 @@ class Scene:
         self.georeference = georeference
         self.name = name
         self.files = tuple(files)
-        self._bounds: np.ndarray | None = None
         self._repair: Repair | None = None
         self._check_metadata()
 
@@ -144,13 +142,7 @@ class Scene:
         return scene
 
     def view(
-        self,
-        bands: np.ndarray,
-        scale: np.ndarray,
-        offset: np.ndarray,
-        bounds: np.ndarray | None = None,
-        *,
-        repair: Repair | None = None,
+        self, bands: np.ndarray, scale: np.ndarray, offset: np.ndarray, repair: Repair | None = None
     ) -> "Scene":
         """The scene as a model reads it. It has the same valid pixels, and copies no values.
 
@@ -158,7 +150,6 @@ class Scene:
             bands: Indices, from 0, of the bands to read, in the order wanted.
             scale: For each of ``bands``, the factor from stored values to the model's units.
             offset: For each of ``bands``, what is added after scaling.
-            bounds: ``[2, bands]``, the lowest and highest values. Others are clipped to them.
             repair: Called on each float32 ``[pixels, bands]`` array that is read, after scaling,
                 to change it in place. Rows of invalid pixels may hold anything, NaN included.
 
@@ -169,21 +160,15 @@ class Scene:
         scene._validity = self._validity._replace(good_bands=bands)
         scene.scale, scene.offset = self.scale.copy(), self.offset.copy()
         scene.scale[bands], scene.offset[bands] = scale, offset
-        scene._bounds, scene._repair = bounds, repair
+        scene._repair = repair
         return scene
 
     @cached_property
     def _validity(self) -> Validity:
-        return self._find_validity(self.cube)
-
-    def _find_validity(self, cube: Cube) -> Validity:
-        return find_validity(
-            cube,
-            lambda: track(self.windows(), "Checking bands and pixels"),
-            np.delete(np.arange(self.bands), self.bad_bands),
-            None if self.zeros_are_data and self.nodata == 0 else self.nodata,
-            np.ones(self.shape[:2], bool) if self.mask is None else self.mask,
-        )
+        bands = np.delete(np.arange(self.bands), self.bad_bands)
+        nodata = None if self.zeros_are_data and self.nodata == 0 else self.nodata
+        mask = np.ones(self.shape[:2], bool) if self.mask is None else self.mask
+        return find_validity(self.cube, bands, nodata, mask)
 
     @property
     def valid(self) -> np.ndarray:
@@ -218,15 +203,9 @@ class Scene:
         Returns:
             Float32 ``[rows, columns, bands]``, 0 at invalid pixels.
         """
-        whole = Window.whole(self.shape)
-        window = window or whole
-        stored = self.cube[window]
-        if "_validity" not in vars(self) and window == whole:
-            self._validity = self._find_validity(stored)  # which spares reading the file twice
-        values = self._calibrate(stored)
-        valid = self.valid[window]
-        if not valid.all():
-            values[~valid] = 0
+        window = window or Window.whole(self.shape)
+        values = self._calibrate(self.cube[window])
+        values[~self.valid[window]] = 0
         return values
 
     def spectra(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -260,8 +239,6 @@ class Scene:
         """A fixed sample of up to 2,048 valid spectra, float32 ``[pixels, bands]``, read once."""
         return self._calibrate(self._stored_sample)
 
-    glimpse = sample
-
     @cached_property
     def _stored_sample(self) -> np.ndarray:
         return gather(self.cube, *self.random_pixels(_SAMPLE_PIXELS))
@@ -276,8 +253,6 @@ class Scene:
                 values *= scale
             if offset.any():
                 values += offset
-        if self._bounds is not None:
-            values.clip(*self._bounds, out=values)
         if self._repair is not None:
             self._repair(values.reshape(-1, len(bands)))
         return values

@@ -1,12 +1,12 @@
 """Find a cube's unusable bands and pixels, one window at a time."""
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from pyg_hsi.data.cube import Cube, take_bands
+from pyg_hsi.data.cube import Cube, cube_windows, take_bands
 from pyg_hsi.data.windows import Window
+from pyg_hsi.progress import track
 
 _LARGEST = np.finfo(np.float32).max
 
@@ -20,17 +20,14 @@ class Validity(NamedTuple):
 
 
 def find_validity(
-    cube: Cube,
-    windows: Callable[[], Iterable[Window]],
-    bands: np.ndarray,
-    nodata: float | None,
-    mask: np.ndarray,
+    cube: Cube, bands: np.ndarray, nodata: float | None, mask: np.ndarray
 ) -> Validity:
     """Drop those of ``bands`` that are missing or constant, then mask pixels that lack the rest."""
     dropped: dict[str, np.ndarray] = {}
+    windows = cube_windows(cube, Window.whole(cube.shape))
     while True:
         stats = _BandStatistics(mask, bands, _as_stored(nodata, cube.dtype))
-        for window in windows():
+        for window in track(windows, "Checking bands and pixels"):
             stats.add(window, cube[window])
         reasons = stats.bad_bands()
         bad = np.any(list(reasons.values()), axis=0)

@@ -4,7 +4,6 @@ import math
 import weakref
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
@@ -14,18 +13,6 @@ from pyg_hsi.errors import InputError
 _CHUNK_VALUES = 2**25
 
 
-class StoredArray(Protocol):
-    """An array with any number of axes, or a reader that is sliced like one."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    @property
-    def dtype(self) -> np.dtype: ...
-
-    def __getitem__(self, index: tuple[slice, ...], /) -> np.ndarray: ...
-
-
 class Oriented:
     """An array with any order of axes, sliced as ``[rows, columns, bands]``.
 
@@ -33,9 +20,7 @@ class Oriented:
     length 1. ``dtype`` is the type to take its values as, if that is not their own.
     """
 
-    def __init__(
-        self, array: StoredArray, axes: Sequence[int], dtype: np.dtype | None = None
-    ) -> None:
+    def __init__(self, array: Cube, axes: Sequence[int], dtype: np.dtype | None = None) -> None:
         self.array, self.axes = array, tuple(axes)
         self.shape = (*(array.shape[axis] for axis in axes), 1)[:3]
         self.dtype = (array.dtype if dtype is None else dtype).newbyteorder("=")
@@ -45,7 +30,7 @@ class Oriented:
         elif axes[1] < axes[0]:
             self.chunks = bounded_chunks(self.shape[0], 1, self.shape[2])
 
-    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+    def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
         index = [slice(None)] * len(self.array.shape)
         index[self.axes[0]], index[self.axes[1]] = window
         values = np.asarray(self.array[tuple(index)], self.dtype)
@@ -68,7 +53,7 @@ class FileCube:
         self._versions = file_versions(files)
         self._values: np.ndarray | None = None
 
-    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+    def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
         size = math.prod(self.shape) * self.dtype.itemsize
         if self._values is None and self.chunks and size <= FileCube.spare_bytes:
             values = self._read(np.s_[:, :]).view()
@@ -78,7 +63,7 @@ class FileCube:
             weakref.finalize(self, _spend, -size)
         return self._read(window) if self._values is None else self._values[window]
 
-    def _read(self, window: tuple[slice, slice]) -> np.ndarray:
+    def _read(self, window: tuple[slice, ...]) -> np.ndarray:
         try:
             return self.cube[window]
         finally:  # a change also explains whatever the reader raised

@@ -125,25 +125,9 @@ def test_any_bands_are_read_from_any_layout(order, bad_bands):
     assert_array_equal(Scene(stored, bad_bands=bad_bands).read(), np.delete(cube, bad_bands, -1))
 
 
-def test_reading_a_whole_scene_takes_its_values_once(cube):
-    class Counted:
-        shape, dtype, taken = cube.shape, cube.dtype, 0
-
-        def __getitem__(self, window):
-            self.taken += cube[window].size
-            return cube[window]
-
-    cube[4, 4] = np.nan
-    scene = Scene(Counted())
-    assert_array_equal(scene.read(), np.nan_to_num(cube))
-    assert (scene.valid.sum(), scene.cube.taken) == (98, cube.size)
-
-
-def test_a_view_reorders_rescales_clips_and_repairs(cube):
+def test_a_view_reorders_rescales_and_repairs(cube):
     bands, scale, offset = np.array([4, 1]), np.array([2, 1]), np.array([0, -5])
     expected = cube[..., bands] * scale + offset
-    clipped = Scene(cube).view(bands, scale, offset, np.array([[300, 200], [700, 600]]))
-    assert_allclose(clipped.read(), expected.clip([300, 200], [700, 600]))
     negated = Scene(cube).view(bands, scale, offset, repair=lambda x: np.negative(x, out=x))
     assert_allclose(negated.read(), -expected)
     assert_allclose(negated.spectra(np.array([3]), np.array([2])), -expected[[3], [2]])

@@ -5,15 +5,17 @@ GDAL drops a line of over 10,000 characters with every key after it, so we parse
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import reading
-from pyg_hsi.io.text import read_text
+from pyg_hsi.io.text import check_size, read_text
 
 MAX_HEADER_BYTES = 2**22
+_START = re.compile(r"\s*ENVI", re.IGNORECASE)
 
 
 class Header(dict[str, str]):
@@ -57,7 +59,7 @@ class Header(dict[str, str]):
 
 
 def is_envi_header(path: Path) -> bool:
-    return _starts_envi(_text(path))
+    return bool(_START.match(_text(path)))
 
 
 def read_header(path: Path) -> Header:
@@ -65,16 +67,12 @@ def read_header(path: Path) -> Header:
     text = _text(path)
     if text.startswith(("#?RADIANCE", "#?RGBE")):
         raise InputError(f"{path} is a Radiance HDR picture, not the header of an ENVI cube.")
-    if not _starts_envi(text):
+    if not _START.match(text):
         raise InputError(
             f"{path} is not an ENVI header, which is plain text that starts with "
             "the word ENVI. If it belongs to another format, give the data file instead."
         )
-    if (size := path.stat().st_size) > MAX_HEADER_BYTES:
-        raise InputError(
-            f"{path} has {size:,} bytes; the limit for a header is {MAX_HEADER_BYTES:,}. "
-            "Remove the fields that are not needed."
-        )
+    check_size(path, MAX_HEADER_BYTES, "a header")
     return parse_header(text, path)
 
 
@@ -88,12 +86,13 @@ def parse_header(text: str, path: Path) -> Header:
         key, _, value = line.partition("=")
         key, value = " ".join(key.lower().replace("_", " ").split()), value.strip()
         if value.startswith("{"):
-            parts, depth = [value], _depth(value)
-            while depth > 0:
-                if (more := next(lines, None)) is None:
-                    raise InputError(f"In {path}, '{key}' has no closing brace. Add it.")
-                parts.append(more)
-                depth += _depth(more)
+            parts, depth = [], 0
+            for part in chain([value], lines):
+                parts.append(part)
+                if (depth := depth + part.count("{") - part.count("}")) <= 0:
+                    break
+            else:
+                raise InputError(f"In {path}, '{key}' has no closing brace. Add it.")
             value = "\n".join(parts)[1:].rpartition("}")[0]
         else:
             value = value.partition(";")[0]
@@ -102,14 +101,6 @@ def parse_header(text: str, path: Path) -> Header:
     return Header(path, values)
 
 
-def _depth(line: str) -> int:
-    return line.count("{") - line.count("}")
-
-
 def _text(path: Path) -> str:
     with reading(path, "an ENVI header"):
         return read_text(path, MAX_HEADER_BYTES)
-
-
-def _starts_envi(text: str) -> bool:
-    return text.lstrip()[:4].upper() == "ENVI"

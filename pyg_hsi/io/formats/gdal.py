@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, Interleaving, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.io import DatasetReader
@@ -59,7 +58,7 @@ class GdalCube:
         is_tiled = columns != dataset.width or rows >= dataset.height
         self._is_direct = self._by_pixel and is_tiled and dataset.compression is None
 
-    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+    def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
         rows, columns = (range(size)[side] for side, size in zip(window, self.shape))
         area = (rows.start, rows.stop), (columns.start, columns.stop)
         values = np.empty((self.shape[2], *(stop - start for start, stop in area)), self.dtype)
@@ -94,8 +93,9 @@ def open_gdal(path: Path, key: str | None = None) -> Raster:
 def georeference_of(dataset: DatasetReader) -> Georeference | None:
     if dataset.transform.is_degenerate or dataset.transform.is_identity:
         return None
-    crs = dataset.crs if dataset.crs and not _is_local(dataset.crs) else None
-    return Georeference(tuple(dataset.transform)[:6], crs.to_wkt() if crs else None)
+    crs = dataset.crs.to_wkt() if dataset.crs else ""
+    is_on_earth = crs and not crs.startswith(("LOCAL_CS", "ENGCRS"))
+    return Georeference(tuple(dataset.transform)[:6], crs if is_on_earth else None)
 
 
 def placement(georeference: Georeference | None) -> dict[str, object]:
@@ -103,10 +103,6 @@ def placement(georeference: Georeference | None) -> dict[str, object]:
     if georeference is None:
         return {}
     return {"transform": rasterio.Affine(*georeference.transform[:6]), "crs": georeference.crs}
-
-
-def _is_local(crs: CRS) -> bool:
-    return crs.to_wkt().startswith(("LOCAL_CS", "ENGCRS"))
 
 
 def _subdataset(path: Path, names: list[str], key: str | None) -> str:

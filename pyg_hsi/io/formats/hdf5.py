@@ -55,8 +55,9 @@ def _describe(
     matlab_class, shape = own.get("matlab_class"), dataset.shape or ()
     is_matlab = matlab_class is not None or path.suffix.lower() == ".mat"
     order = -1 if is_matlab else 1
-    is_named = "dimension_list" in own or "dimension_labels" in own
-    dimensions = _dimension_names(dataset) if is_named else [""] * len(shape)
+    dimensions = [""] * len(shape)
+    if "dimension_list" in own or "dimension_labels" in own:
+        dimensions = [d.label or (Path(d[0].name).name if len(d) else "") for d in dataset.dims]
     return Variable(
         name,
         shape[::order],
@@ -66,7 +67,3 @@ def _describe(
         attributes=attributes,
         is_numeric=dataset.dtype.kind in "biuf" and matlab_class != "char",
     )
-
-
-def _dimension_names(dataset: h5py.Dataset) -> list[str]:
-    return [d.label or (d[0].name.rpartition("/")[2] if len(d) else "") for d in dataset.dims]

@@ -22,7 +22,7 @@ class StackedCube:
         self.shape, self.dtype = (*layers[0].shape[:2], len(layers)), layers[0].dtype
         self.chunks = bounded_chunks(*self.shape)
 
-    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+    def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
         return np.stack([layer[window][..., 0] for layer in self.layers]).transpose(1, 2, 0)
 
 

@@ -24,22 +24,17 @@ def open_npz(path: Path, wanted: Wanted) -> Raster:
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    is_first_version = npy_format.read_magic(file) == (1, 0)
-    read = (
-        npy_format.read_array_header_1_0 if is_first_version else npy_format.read_array_header_2_0
-    )
-    return read(file)
+    if npy_format.read_magic(file) == (1, 0):
+        return npy_format.read_array_header_1_0(file)
+    return npy_format.read_array_header_2_0(file)
 
 
 def _uncompressed(path: Path, name: str, file: IO[bytes]) -> Variable:
     shape, is_fortran, dtype = _header(file)
     array = RawArray(path.absolute(), shape[:: -1 if is_fortran else 1], dtype, file.tell())
-
-    def checked() -> RawArray:
+    if dtype.kind in "biuf":
         array.check_size()
-        return array
-
-    return Variable(name, shape, checked, is_fortran, is_numeric=dtype.kind in "biuf")
+    return Variable(name, shape, lambda: array, is_fortran, is_numeric=dtype.kind in "biuf")
 
 
 def _member(path: Path, file: IO[bytes], archive: ZipFile, member: ZipInfo) -> Variable:

@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pyg_hsi.data.cube import MAX_BANDS
+from pyg_hsi.data.cube import MAX_BANDS, Cube
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.crs import wkt
-from pyg_hsi.io.cubes import Oriented, StoredArray
+from pyg_hsi.io.cubes import Oriented
 from pyg_hsi.io.raster import Raster, Wanted, describe_shape
 from pyg_hsi.io.wavelengths import to_nanometres
 
@@ -40,7 +40,7 @@ class Variable:
     name: str
     shape: tuple[int, ...]
     """As the program that wrote it shows it."""
-    open: Callable[[], StoredArray]
+    open: Callable[[], Cube]
     """Gives the stored array, or a reader that is sliced like it."""
     is_reversed: bool = False
     """Whether the stored array has its axes in the opposite order, as MATLAB's and Fortran's do."""

@@ -27,7 +27,7 @@ class LookupCube:
         self.swath, self.rows, self.columns, self.fill = swath, rows, columns, fill
         self.shape, self.dtype = (*rows.shape, swath.shape[2]), swath.dtype
 
-    def __getitem__(self, window: tuple[slice, slice]) -> np.ndarray:
+    def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
         rows, columns = self.rows[window], self.columns[window]
         values = np.empty((*rows.shape, self.shape[2]), self.dtype)
         for tile in Window.whole(rows.shape).tiles(*self.chunks):

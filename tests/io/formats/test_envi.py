@@ -140,7 +140,7 @@ def test_a_long_data_file_is_reported(tmp_path, notes):
         ("band names = {a,\nbbl = {1}", "no closing brace"),
         ("map info = {UTM, 1, 1}", "map info"),
         ("reflectance scale factor = nan", "not finite"),
-        pytest.param("history = " + "x" * MAX_HEADER_BYTES, "limit for a header", id="huge"),
+        pytest.param("history = " + "x" * MAX_HEADER_BYTES, "limit of .* for a header", id="huge"),
     ],
 )
 def test_bad_headers_say_what_is_wrong(tmp_path, line, message):
