@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from pyg_hsi.estimators.training.device import seeded
-from pyg_hsi.nn.models.superpixel_vgae import SuperpixelVGAE, balanced_error, edge_logits
+from pyg_hsi.nn.models.superpixel_vgae import SuperpixelVGAE, edge_logits, non_edge_error
 from pyg_hsi.progress import track
 from pyg_hsi.transforms.grid import edge_distances
 
@@ -92,8 +92,7 @@ class AdjacencySearch:
             kept, edge_index = (particle >= 0).to(self.x.dtype), self.edges(particle)
             with seeded(self.x.device, 0):
                 z = train_vgae(copy.deepcopy(vgae), self.x, edge_index, self.batch, steps, lr)
-                on_edges = edge_logits(z, edge_index).sigmoid()
-                off_edges = balanced_error(z, on_edges, torch.ones_like(on_edges), self.batch)[1]
+                off_edges = non_edge_error(z, edge_index, self.batch)
             on_pairs = (kept - edge_logits(z, self.pairs).sigmoid()).square().mean()
             losses.append(on_pairs + off_edges + price * kept.mean())
         return torch.stack(losses)

@@ -67,9 +67,8 @@ class SuperpixelVGAE(VGAE):
             The loss, a scalar.
         """
         edge_index, _ = plain_edges(edge_index)
-        probability = edge_logits(z, edge_index).sigmoid()
-        on_edges, off_edges = balanced_error(z, probability, torch.ones_like(probability), batch)
-        return on_edges + off_edges
+        errors = (1 - edge_logits(z, edge_index).sigmoid()).square()
+        return errors.sum() / max(1, len(errors)) + non_edge_error(z, edge_index, batch)
 
     def recon_loss(
         self,
@@ -101,14 +100,9 @@ def edge_logits(z: Tensor, edge_index: Tensor) -> Tensor:
     return (z.index_select(0, edge_index[0]) * z.index_select(0, edge_index[1])).sum(dim=1)
 
 
-def balanced_error(
-    z: Tensor, probability: Tensor, kept: Tensor, batch: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    """The two means of ``adjacency_loss``, for the edges at which ``kept`` is 1 rather than 0.
-
-    ``probability`` is the decoder's output at the same edges. No shape depends on ``kept``, so
-    several subgraphs can be scored at once under ``torch.vmap``.
-    """
+def non_edge_error(z: Tensor, edge_index: Tensor, batch: Tensor | None) -> Tensor:
+    """The second mean of ``adjacency_loss``, over the pairs of a graph that no edge joins."""
+    on_edges = edge_logits(z, edge_index).sigmoid().square()
     batch = _graphs(z, batch)
     columns = torch.arange(len(z), device=z.device)
     if len(z) ** 2 > _EXACT_PAIRS:
@@ -116,14 +110,11 @@ def balanced_error(
         columns = torch.randperm(len(z), device=z.device)[:count]
     counted = batch.unsqueeze(1) == batch[columns]
     counted &= torch.arange(len(z), device=z.device).unsqueeze(1) != columns
-    squares = (z @ z.index_select(0, columns).t()).to(probability.dtype).sigmoid().square()
+    squares = (z @ z.index_select(0, columns).t()).to(on_edges.dtype).sigmoid().square()
     all_pairs = (squares * counted).sum() * len(z) / max(1, len(columns))
-
-    sizes, edges = torch.zeros_like(batch).scatter_add(0, batch, torch.ones_like(batch)), kept.sum()
-    non_edges = (sizes * (sizes - 1)).sum() - edges
-    on_edges = (kept * (1 - probability).square()).sum() / edges.clamp(min=1)
-    off_edges = (all_pairs - (kept * probability.square()).sum()) / non_edges.clamp(min=1)
-    return on_edges, off_edges
+    sizes = batch.bincount()
+    non_edges = (sizes * (sizes - 1)).sum() - len(on_edges)
+    return (all_pairs - on_edges.sum()) / non_edges.clamp(min=1)
 
 
 def _graphs(z: Tensor, batch: Tensor | None) -> Tensor:
