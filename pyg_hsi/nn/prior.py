@@ -63,4 +63,6 @@ class SpectralPriorEncoder(nn.Module):
         return [branch(image).permute(0, 2, 3, 1).squeeze(0) for branch in self.branches]
 
     def _pool(self, x: Tensor) -> Tensor:
-        return torch.cat([u.mean(dim=1) for u in self._respond(x)], dim=-1)
+        wide = torch.promote_types(x.dtype, torch.float32)  # for sums that would overflow float16
+        sums = torch.cat([u.sum(dim=1, dtype=wide) for u in self._respond(x)], dim=-1)
+        return (sums / x.size(1)).to(x.dtype)

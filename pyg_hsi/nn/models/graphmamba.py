@@ -13,7 +13,8 @@ from pyg_hsi.nn.models.patch_network import PatchNetwork
 _TOKEN_CHANNELS = 64
 _STATE_CHANNELS = 128
 _LONGEST_MEMORY = 127
-_GRU_STEPS = 16  # read at a time: torch's GRU first computes the gates' inputs for all its steps
+_CPU_CHUNK = 2**12  # pixels whose tokens stay in a CPU's cache when predicting
+_GRU_STEPS = 8  # read at a time: torch's GRU first computes the gates' inputs for all its steps
 
 
 class GraphMamba(PatchNetwork):
@@ -58,7 +59,7 @@ class GraphMamba(PatchNetwork):
             self.lin_key = nn.Linear(width, _STATE_CHANNELS)
             self.lin_value = nn.Linear(width, _STATE_CHANNELS)
             self.fuse_attention = nn.Linear(_STATE_CHANNELS, width)
-        self.gru = nn.GRU(width, _STATE_CHANNELS, batch_first=True)
+        self.gru = nn.GRU(width, _STATE_CHANNELS)
         with torch.no_grad():
             # Give the units memories of up to a whole sequence. With the usual biases they forget
             # the graph's tokens, which come first, before any gradient can reach them.
@@ -69,22 +70,13 @@ class GraphMamba(PatchNetwork):
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
         """What enters the last linear layer, one row for each patch of ``x[index]``."""
-        image = F.embedding(index, x).permute(0, 3, 1, 2)
-        spatial = self.spatial(image).relu().permute(0, 2, 3, 1).flatten(1, 2)  # eq. 1
         spectral = self.spectral(x).relu()  # eq. 2, once for each pixel
-        pixels = index.flatten(1)
-        sequence = []
-        if self.use_graph:
-            tokens = torch.cat([spatial, F.embedding(pixels, spectral)], dim=1)  # eq. 3
-            sequence.append(self.fuse_graph(self.graph(self._prioritise(tokens))))  # eqs. 4 to 10
-        if self.use_attention:
-            query = self.lin_query(spatial)  # eq. 11
-            key = F.embedding(pixels, self.lin_key(spectral))
-            value = F.embedding(pixels, self.lin_value(spectral))
-            attended = dense_attention(*(one.unsqueeze(2) for one in (query, key, value)))
-            sequence.append(self.fuse_attention(attended))  # eqs. 12 and 13
+        memory = (self.lin_key(spectral), self.lin_value(spectral)) if self.use_attention else ()
+        whole = torch.is_grad_enabled() or not x.is_cpu
+        parts = [index] if whole else index.split(max(1, _CPU_CHUNK // index.size(1) ** 2))
+        sequence = torch.cat([self._sequence(x, part, spectral, *memory) for part in parts], dim=1)
         state = None
-        for steps in torch.cat(sequence, dim=1).split(_GRU_STEPS, dim=1):  # eq. 14
+        for steps in sequence.split(_GRU_STEPS):
             _, state = self.gru(steps, state)  # eqs. 15 to 18
         return self.lin_hidden(state[0]).relu()
 
@@ -92,8 +84,23 @@ class GraphMamba(PatchNetwork):
         """The cross-entropy for the class numbers ``y``, plus the classifier's penalty (eq. 19)."""
         return super().loss(data, y, index) + self.lambda_l2 * self.head.weight.square().sum()
 
-    def _prioritise(self, tokens: Tensor) -> Tensor:
-        """Eqs. 4 to 7, ranked before eq. 5's ReLU, which would tie the negative scores."""
+    def _sequence(self, x: Tensor, index: Tensor, spectral: Tensor, *memory: Tensor) -> Tensor:
+        """The GRU's input, steps first. ``spectral`` and its keys and values are by pixel."""
+        pixels, image = index.flatten(1), F.embedding(index, x).permute(0, 3, 1, 2)
+        spatial = self.spatial(image).relu().permute(0, 2, 3, 1).flatten(1, 2)  # eq. 1
+        sequence = []
+        if self.use_graph:
+            nodes = self._prioritise(spatial, F.embedding(pixels, spectral))  # eqs. 3 to 7
+            sequence.append(self.fuse_graph(self.graph(nodes)))  # eqs. 8 to 10
+        if self.use_attention:
+            inputs = self.lin_query(spatial), *(F.embedding(pixels, one) for one in memory)
+            attended = dense_attention(*(one.unsqueeze(2) for one in inputs))  # eqs. 11 to 13
+            sequence.append(self.fuse_attention(attended))
+        return torch.cat([tokens.transpose(0, 1) for tokens in sequence])  # eq. 14
+
+    def _prioritise(self, spatial: Tensor, spectral: Tensor) -> Tensor:
+        """Eqs. 3 to 7, ranked before eq. 5's ReLU, which would tie the negative scores."""
+        tokens = torch.cat([spatial, spectral], dim=1)
         patches, count, _ = tokens.shape
         score, best = self.lin_score(tokens.detach()).squeeze(-1).topk(min(self.num_tokens, count))
         first = torch.arange(patches, device=tokens.device)[:, None] * count
