@@ -1,7 +1,6 @@
 """The ``Data`` that the graph transforms give, and the steps that they share."""
 
 import math
-from typing import Any
 
 import numpy as np
 import torch
@@ -30,7 +29,7 @@ class SceneGraph(Data):
         [[0.0, 2.0], [4.0, 6.0]]
     """
 
-    def __inc__(self, key: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+    def __inc__(self, key: str, value: object, *args: object, **kwargs: object) -> int:
         if key == "assignment":
             return self.num_nodes
         return super().__inc__(key, value, *args, **kwargs)

@@ -19,21 +19,14 @@ class Anchors(NamedTuple):
     """What SAPC learns. A pixel ``x`` belongs to the centre nearest to ``x @ projection``."""
 
     projection: np.ndarray
-    """``[bands, dimensions]``."""
     centers: np.ndarray
-    """``[anchors, dimensions]``."""
-    components: np.ndarray
-    """Each anchor's connected component. There may be more or fewer than were asked for."""
+    components: np.ndarray  # each anchor's; there may be more or fewer than were asked for
 
 
 def learn_anchors(x: np.ndarray, anchors: np.ndarray, clusters: int, dimensions: int) -> Anchors:
     """Fit a projection, the anchors and a graph among them that has ``clusters`` components.
 
-    Args:
-        x: ``[pixels, bands]``.
-        anchors: Where the anchors start, ``[anchors, bands]``.
-        clusters: The number of components to aim for.
-        dimensions: The most that the projection may have.
+    ``x`` is ``[pixels, bands]``, and ``anchors`` is where they start, ``[anchors, bands]``.
     """
     x, anchors = x.astype(np.float64), anchors.astype(np.float64)
     alpha = len(anchors) / len(x)

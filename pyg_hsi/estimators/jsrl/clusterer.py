@@ -1,6 +1,7 @@
 """JSRL: joint spectral-spatial representation learning for clustering."""
 
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
 
 import numpy as np
 import torch
@@ -43,6 +44,7 @@ _STAGES = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class JSRLClusterer(WholeSceneClusterer):
     """Refine pseudo-labels with a GAT, embed their regions with a VGAE, and run k-means on those.
 
@@ -92,51 +94,29 @@ class JSRLClusterer(WholeSceneClusterer):
         [0, 72, 72]
     """
 
-    edge_index_: Tensor | None
-    embedding_: Tensor | None
+    edge_index_: Tensor | None = field(init=False)
+    embedding_: Tensor | None = field(init=False)
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: str | Clusterer | np.ndarray | list[np.ndarray] = "sapc",
-        superpixels: Literal["labels", "slic"] = "labels",
-        use_gat: bool = True,
-        use_vgae: bool = True,
-        use_qpso: bool = True,
-        epochs: int = 200,
-        learning_rate: float = 1e-3,
-        num_layers: int = 3,
-        latent_channels: int = 32,
-        min_size: int = 20,
-        pixel_quantile: float = 0.9,
-        region_quantile: float = 0.6,
-        sparsity: float = 1.0,
-        particles: int = 8,
-        iterations: int = 10,
-        spatial_weight: float = 1.0,
-        device: str | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.superpixels = superpixels
-        self.use_gat = use_gat
-        self.use_vgae = use_vgae
-        self.use_qpso = use_qpso
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.num_layers = num_layers
-        self.latent_channels = latent_channels
-        self.min_size = min_size
-        self.pixel_quantile = pixel_quantile
-        self.region_quantile = region_quantile
-        self.sparsity = sparsity
-        self.particles = particles
-        self.iterations = iterations
-        self.spatial_weight = spatial_weight
-        self.device = device
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: str | Clusterer | np.ndarray | list[np.ndarray] = "sapc"
+    superpixels: Literal["labels", "slic"] = "labels"
+    use_gat: bool = True
+    use_vgae: bool = True
+    use_qpso: bool = True
+    epochs: int = 200
+    learning_rate: float = 1e-3
+    num_layers: int = 3
+    latent_channels: int = 32
+    min_size: int = 20
+    pixel_quantile: float = 0.9
+    region_quantile: float = 0.6
+    sparsity: float = 1.0
+    particles: int = 8
+    iterations: int = 10
+    spatial_weight: float = 1.0
+    device: str | None = None
+    random_state: int | None = 0
 
     def describe(self) -> dict[str, int | None]:
         """The size of the region graph, and how many of its edges the model kept."""
@@ -207,7 +187,7 @@ class JSRLClusterer(WholeSceneClusterer):
 
     def _initialise(self, scenes: list[Scene], device: torch.device, seed: int) -> np.ndarray:
         """Eq. 3: each valid pixel's pseudo-label, from 0."""
-        init: Any = self.init
+        init = self.init
         if isinstance(init, str):
             sample = varied_sample(scenes, self.n_clusters, seed)
             room = min(MAX_CLASSES, max(self.n_clusters, len(sample) // _LEAST_PSEUDO_CLUSTER))

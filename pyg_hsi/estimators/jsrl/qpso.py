@@ -19,13 +19,9 @@ class SwarmResult(NamedTuple):
 def qpso(
     objective: Callable[[Tensor], Tensor], swarm: Tensor, iterations: int, patience: int = 4
 ) -> SwarmResult:
-    """Minimise ``objective``, drawing from torch's random generator.
+    """Minimise ``objective``, which gives one loss for each row of ``[particles, dimensions]``.
 
-    Args:
-        objective: From ``[particles, dimensions]`` positions to one loss per particle.
-        swarm: The starting positions.
-        iterations: The most to run.
-        patience: Stop after this many iterations in a row that find nothing better.
+    The search draws from torch's generator, and stops after ``patience`` iterations with no gain.
 
     >>> _ = torch.manual_seed(0)
     >>> found = qpso(lambda x: (x - 3).square().sum(1), 5 * torch.randn(20, 2), 50, patience=50)

@@ -1,5 +1,7 @@
 """SAPC: structured anchor learning for projected clustering."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 import torch
 from sklearn.metrics import pairwise_distances_argmin
@@ -21,6 +23,7 @@ _PIXELS_PER_ANCHOR = 40  # in the sample that the anchors are learned from
 _BANDS_AT_ONCE = 16
 
 
+@dataclass(eq=False, repr=False)
 class SAPCClusterer(WholeSceneClusterer):
     """Cluster a graph of anchors that start as superpixel means, and label pixels by anchor.
 
@@ -41,20 +44,12 @@ class SAPCClusterer(WholeSceneClusterer):
         [0, 72, 72]
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        n_anchors: int = 220,
-        dimensions: int = 20,
-        device: str | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_anchors = n_anchors
-        self.dimensions = dimensions
-        self.device = device
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    n_anchors: int = 220
+    dimensions: int = 20
+    device: str | None = None
+    random_state: int | None = 0
 
     def _check_settings(self) -> None:
         self._require("n_anchors", 1, 2000)

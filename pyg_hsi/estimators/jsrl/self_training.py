@@ -24,15 +24,8 @@ def self_train(
 ) -> Tensor:
     """Train ``network`` on pseudo-labels (eq. 8) and give them back as it revises them (eq. 9).
 
-    Each epoch is one step on random tiles. The revisions start after three quarters of the steps,
-    and the last one covers every pixel.
-
-    Args:
-        network: Gives one row of logits per node from ``x`` and ``edge_index``.
-        graph: A ``PixelGraph``, or a ``Batch`` of them.
-        labels: Each pixel's pseudo-label, from 0.
-        epochs: The number of steps.
-        lr: Adam's learning rate.
+    Each epoch is one step on random tiles of the pixel graph. The revisions start after three
+    quarters of the steps, and the last one covers every pixel.
     """
     labels = labels.clone()
     counts = labels.bincount()

@@ -38,17 +38,8 @@ def train_vgae(
 class AdjacencySearch:
     """The space that QPSO searches, and its objective (eqs. 12 to 14).
 
-    A particle holds one score for each pair of touching regions, and keeps the pairs whose score
-    is not negative.
-
-    Args:
-        x: The regions' descriptors.
-        edge_index: All pairs of touching regions, in both directions.
-        quantile: The share of them that the thresholded graph keeps, most similar first.
-        batch: Each region's scene.
-
-    Attributes:
-        start: The particle that stands for the thresholded graph.
+    A particle holds one score for each pair of touching regions in ``edge_index``, and keeps the
+    pairs whose score is not negative. ``start`` keeps the ``quantile`` of them nearest in ``x``.
     """
 
     def __init__(

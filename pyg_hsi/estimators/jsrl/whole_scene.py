@@ -59,7 +59,6 @@ class WholeSceneClusterer(Clusterer):
         raise NotImplementedError
 
     def _bytes_per_pixel(self, bands: int) -> int:
-        """The most that fitting needs at any time."""
         raise NotImplementedError
 
     def check_memory(self, scenes: Sequence[Scene]) -> None:

@@ -50,7 +50,9 @@ def _row_dots(a: Tensor, b: Tensor) -> Tensor:
 
 class _FusedAttention(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, unfused: Any, source: Tensor, target: Tensor, *inputs: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, unfused: Callable, source: Tensor, target: Tensor, *inputs: Tensor
+    ) -> Tensor:
         x, weight, score_src, score_dst = inputs
         size = score_dst.size(1)
         starts = index2ptr(target, size)[:-1]

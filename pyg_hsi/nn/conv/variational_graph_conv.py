@@ -56,9 +56,7 @@ class VariationalGraphConv(GraphLayer):
         _, target = self._by_flow(edge_index)
         weight = target.new_ones(len(target)) if edge_weight is None else edge_weight
         degree = scatter(weight, target, dim_size=len(x)) + 1
-        scale = (
-            degree.to(torch.promote_types(x.dtype, torch.float32)).rsqrt().to(x.dtype).unsqueeze(1)
-        )
+        scale = degree.to(torch.promote_types(x.dtype, torch.float32)).rsqrt().to(x.dtype)[:, None]
         x = scale * x
         x = scale * (x + self.propagate(edge_index, x=x, edge_weight=edge_weight))
         return self.lin_mu(x), self.lin_logstd(x)
