@@ -1,5 +1,7 @@
 import pytest
 
+collect_ignore = ["pyg_hsi/viewer/qt"]  # importing it needs Qt's system libraries
+
 
 @pytest.fixture(autouse=True)
 def _examples_write_in_an_empty_folder(request, monkeypatch):

@@ -14,6 +14,7 @@ from pyg_hsi.plot.picture import Picture, add_legend, colours
 from pyg_hsi.plot.preview import false_colour
 
 _CHART_WIDTH, _CHART_HEIGHT = 6.9, 4.2
+_MOST_MARKED_BANDS = 15
 
 
 def mean_spectra(scene: Scene, labels: Labels) -> np.ndarray:
@@ -56,22 +57,30 @@ def plot_scene(scene: SceneLike, labels: LabelsLike | None = None) -> Picture:
     picture = Picture(width + _CHART_WIDTH, max(height + 0.4, _CHART_HEIGHT))
     left, right = picture.subplots(1, 2, width_ratios=(width, _CHART_WIDTH))
     draw_panel(left, panel)
-    _draw_spectra(right, scene, labels)
+    draw_spectra(right, scene, mean_spectra(scene, labels), labels.classes)
     add_legend(picture, {"": labels.classes})
     return picture
 
 
-def _draw_spectra(axes: Axes, scene: Scene, labels: Labels) -> None:
-    spectra = np.full((len(labels.classes), scene.bands), np.nan)  # dropped bands leave gaps
-    spectra[:, scene.good_bands] = mean_spectra(scene, labels)
+def along_bands(scene: Scene, spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The x and y of lines through ``[n, good bands]`` spectra, with NaN wherever they break."""
+    y = np.full((len(spectra), scene.bands), np.nan)
+    y[:, scene.good_bands] = spectra
     x = np.arange(1, scene.bands + 1) if scene.wavelengths is None else scene.wavelengths
     order = np.argsort(x, kind="stable")
-    x, spectra, marker = x[order].astype(float), spectra[:, order], "o"
-    if scene.bands >= 16:
-        gaps = np.flatnonzero(np.diff(x) > 8 * np.median(np.diff(x))) + 1
-        x, spectra, marker = np.insert(x, gaps, np.nan), np.insert(spectra, gaps, np.nan, 1), ""
+    x, y = x[order].astype(float), y[:, order]
+    if scene.bands <= _MOST_MARKED_BANDS:
+        return x, y
+    gaps = np.flatnonzero(np.diff(x) > 8 * np.median(np.diff(x))) + 1
+    return np.insert(x, gaps, np.nan), np.insert(y, gaps, np.nan, axis=1)
+
+
+def draw_spectra(axes: Axes, scene: Scene, spectra: np.ndarray, classes: ClassTable) -> None:
+    """Draw ``[classes, good bands]`` spectra in the classes' colours."""
+    x, lines = along_bands(scene, spectra)
+    marker = "o" if scene.bands <= _MOST_MARKED_BANDS else ""
     outline = [withStroke(linewidth=2, foreground="0.45")]  # pale classes would vanish on white
-    for spectrum, colour in zip(spectra, colours(labels.classes)):
-        axes.plot(x, spectrum, color=colour, lw=1.4, marker=marker, path_effects=outline)
+    for y, colour in zip(lines, colours(classes)):
+        axes.plot(x, y, color=colour, lw=1.4, marker=marker, path_effects=outline)
     axes.set_xlabel("Band" if scene.wavelengths is None else "Wavelength (nm)")
     axes.set_title("Mean spectra", size=11)

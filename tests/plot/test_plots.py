@@ -67,7 +67,7 @@ def test_false_colour_takes_bands_by_wavelength_and_thins_across_windows(monkeyp
         chunks = 5, 7
 
     monkeypatch.setattr(preview, "_SIDE", 10)
-    monkeypatch.setattr("pyg_hsi.data.scene._WINDOW_VALUES", 1)
+    monkeypatch.setattr("pyg_hsi.data.cube._WINDOW_VALUES", 1)
     cube = np.random.default_rng(0).random((23, 29, 5))
     cube[3, 3] = np.nan
     image = plot.false_colour(Scene(cube.view(Tiled), wavelengths=[850, 400, 550, 1600, 650]))
