@@ -51,7 +51,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: Namespace) -> int:
-    from pyg_hsi.cli import commands
     from pyg_hsi.estimators.training.parallel import ranks, share_work
     from pyg_hsi.progress import show_progress
 
@@ -60,7 +59,7 @@ def _run(args: Namespace) -> int:
     with stop_on_signals(), share_work():
         speaks = ranks()[0] == 0
         with notes(speaks, args.quiet), show_progress(speaks and not args.quiet):
-            result = getattr(commands, args.command)(args)
+            result = args.run(args)
     if speaks:
         with suppress(AttributeError):  # a terminal may lack a class name's letters
             sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

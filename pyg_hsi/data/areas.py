@@ -37,21 +37,16 @@ def pixel_areas(georeference: Georeference | None, window: Window) -> np.ndarray
     metres = crs.axis_info[0].unit_conversion_factor * (major if crs.is_geographic else 1)
     step = math.ceil(_BLOCK_METRES / (metres * math.hypot(a, b, d, e) or math.inf)) or 1
 
-    # Small pixels are measured in blocks of step x step, from the blocks' corners in space.
+    # Small pixels are measured in blocks of step x step, from the blocks' corners in space,
+    # where there is no pole and no date line.
     blocks = [np.arange(side.start, side.stop) // step for side in window]
     rows, columns = np.ix_(*(step * np.arange(one[0], one[-1] + 2.0) for one in blocks))
     to_angles = Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True)
     angles = to_angles.transform(a * columns + b * rows + c, d * columns + e * rows + f)
     radians = np.multiply(angles, crs.geodetic_crs.axis_info[0].unit_conversion_factor)
-    longitude, latitude = np.where(np.isfinite(radians), radians, np.nan)
-    corners = _geocentric(longitude, latitude.clip(-np.pi / 2, np.pi / 2), major, minor)
+    longitude, latitude = np.where(np.isfinite(radians), np.degrees(radians), np.nan)
+    to_space = Transformer.from_pipeline(f"+proj=cart +a={major} +b={minor}")
+    corners = np.stack(to_space.transform(longitude, latitude.clip(-90, 90), 0 * latitude), -1)
     diagonals = corners[1:, 1:] - corners[:-1, :-1], corners[1:, :-1] - corners[:-1, 1:]
     areas = np.linalg.norm(np.cross(*diagonals), axis=-1) / 2 / step**2
     return areas[np.ix_(*(one - one[0] for one in blocks))]
-
-
-def _geocentric(lon: np.ndarray, lat: np.ndarray, major: float, minor: float) -> np.ndarray:
-    """``[..., 3]`` metres from the ellipsoid's centre, which know no pole and no date line."""
-    reduced = np.arctan2(minor * np.sin(lat), major * np.cos(lat))
-    from_axis = major * np.cos(reduced)
-    return np.stack([from_axis * np.cos(lon), from_axis * np.sin(lon), minor * np.sin(reduced)], -1)

@@ -18,6 +18,7 @@ class Kind(StrEnum):
     LABELS = "label raster"
     """``Labels`` that a program gave to ``write_map``."""
     CONFIDENCE = "confidence map"
+    POINTS = "set of points"
     SIDECAR = "sidecar"
     MODEL = "model"
     PICTURE = "picture"

@@ -22,6 +22,7 @@ from pyg_hsi.evaluation.report import Report
 from pyg_hsi.io.atomic import all_or_none
 from pyg_hsi.workflows.extras import draw_scenes, write_results
 from pyg_hsi.workflows.info import log_left_out
+from pyg_hsi.workflows.mapper import SceneMap, predict_scene, predict_scenes, write_maps
 from pyg_hsi.workflows.outputs import Outputs, refuse
 from pyg_hsi.workflows.source import Source
 
@@ -73,11 +74,17 @@ def classify(
             estimator = _build(Recipe.of(model), False, settings, seed, device, outputs)
         with report.watch.stage("read"):
             scenes, labels = source.read()
+            for scene in scenes:
+                log_left_out(scene)
             test_labels = source.read_test_labels(scenes)
         with report.watch.stage("split"):
-            holdout = Holdout.for_training(scenes, labels or [], split, test_labels, seed, buffer)
+            report.holdout = Holdout.for_training(
+                scenes, labels or [], split, test_labels, seed, buffer
+            )
         del labels, test_labels  # the holdout has its own, and each is as large as the map
-        return _fit_and_map(estimator, report, source, outputs, scenes, holdout)
+        with report.watch.stage("train"):
+            report.model = estimator.fit(scenes, report.holdout.train)
+        return _map_and_write(report, source, outputs, lambda place: scenes[place])
 
 
 def cluster(
@@ -117,9 +124,13 @@ def cluster(
             if hasattr(estimator, "check_memory"):  # needs only headers; reading needs the cubes
                 estimator.check_memory([source.open(entry) for entry in source.entries])
             scenes, labels = source.read()
-        holdout = Holdout.for_scoring(scenes, labels)
+            for scene in scenes:
+                log_left_out(scene)
+        report.holdout = Holdout.for_scoring(scenes, labels)
         del labels
-        return _fit_and_map(estimator, report, source, outputs, scenes, holdout)
+        with report.watch.stage("train"):
+            report.model = estimator.fit(scenes)
+        return _map_and_write(report, source, outputs, lambda place: scenes[place])
 
 
 def predict(
@@ -155,14 +166,14 @@ def predict(
     with outputs.checked(source, model_file):
         with report.watch.stage("load"):
             own = {"network": import_class(network)} if network else {}
-            model = load_model(model_file, device=device, **own)
+            report.model = load_model(model_file, device=device, **own)
 
         @lru_cache(1)  # the plot needs the scene again
         def open_scene(place: int) -> Scene:
             log_left_out(scene := source.open(source.entries[place]))
             return scene
 
-        return _map_and_write(model, report, source, outputs, open_scene, check_units)
+        return _map_and_write(report, source, outputs, open_scene, check_units)
 
 
 def _new_report(source: Source, outputs: Outputs, **choices: object) -> Report:
@@ -195,42 +206,25 @@ def _build(
     return model
 
 
-def _fit_and_map(
-    model: "SceneEstimator",
-    report: Report,
-    source: Source,
-    outputs: Outputs,
-    scenes: list[Scene],
-    holdout: Holdout,
-) -> Report:
-    report.holdout = holdout
-    for scene in scenes:
-        log_left_out(scene)
-    with report.watch.stage("train"):
-        model.fit(scenes, holdout.train or None)
-    return _map_and_write(model, report, source, outputs, lambda place: scenes[place])
-
-
 def _map_and_write(
-    model: "SceneEstimator",
     report: Report,
     source: Source,
     outputs: Outputs,
     open_scene: Callable[[int], Scene],
     check_units: bool = True,
 ) -> Report:
-    # These import scikit-learn, which a mistake in the arguments should not have to wait for.
-    from pyg_hsi.workflows.mapper import Mapper
-    from pyg_hsi.workflows.predictions import Predictor
+    def map_scene(place: int) -> SceneMap:
+        assert report.model
+        return predict_scene(report.model, open_scene(place), check_units)
 
-    report.model = model
     if ranks()[0] != 0:  # only rank 0 writes
         outputs = Outputs()
     # No output appears before all are ready, but predict keeps each finished map of a folder.
-    with nullcontext() if source.several and not report.holdout else all_or_none():
+    one_by_one = source.several and not report.holdout
+    with nullcontext() if one_by_one else all_or_none():
         with report.watch.stage("predict"):
-            predictor = Predictor(model, open_scene, check_units)
-            previews = Mapper(predictor, report, source, outputs).run()
+            maps = predict_scenes(map_scene, len(source.entries), may_fail=one_by_one)
+            previews = write_maps(maps, report, source, outputs)
         with report.watch.stage("plot"):
             draw_scenes(report, source, outputs, open_scene, previews)
         write_results(report, outputs)

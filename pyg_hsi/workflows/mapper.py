@@ -1,101 +1,98 @@
-"""Map scenes with a fitted model, scoring and writing each window as it comes."""
+"""Map a job's scenes with a fitted model, and score, count and write each map."""
 
 import logging
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pyg_hsi.data.labels import Labels
-from pyg_hsi.data.scene import blank_scene
-from pyg_hsi.estimators.base import Clusterer, Prediction
+from pyg_hsi.data.scene import Georeference, Scene
+from pyg_hsi.errors import InputError
+from pyg_hsi.estimators.training.parallel import ranks, shared_map
 from pyg_hsi.evaluation.areas import Areas
-from pyg_hsi.evaluation.calibration import Calibration
 from pyg_hsi.evaluation.report import Report
-from pyg_hsi.evaluation.tally import Tally
+from pyg_hsi.evaluation.scorer import Scorer
 from pyg_hsi.io.atomic import all_or_none
-from pyg_hsi.io.maps.rasters import open_band
+from pyg_hsi.io.maps.rasters import write_band
 from pyg_hsi.io.outputs import remove_earlier
-from pyg_hsi.plot.preview import Preview
+from pyg_hsi.plot.preview import thin
 from pyg_hsi.progress import track
-from pyg_hsi.workflows.outputs import Outputs, scene_outputs
-from pyg_hsi.workflows.predictions import PredictedScene, Predictor, UnreadableScene
+from pyg_hsi.workflows.info import SceneFacts, scene_facts
+from pyg_hsi.workflows.outputs import Outputs
 from pyg_hsi.workflows.source import Source
+
+if TYPE_CHECKING:
+    from pyg_hsi.estimators.base import SceneEstimator
 
 logger = logging.getLogger(__name__)
 
 _PLOTTED_SCENES = 6
 
 
-class Mapper:
-    """Writes each scene's rasters, and adds scenes, areas and scores to a job's report."""
+class SceneMap(NamedTuple):
+    """A scene's map, with all that is needed to write it."""
 
-    def __init__(
-        self, predictor: Predictor, report: Report, source: Source, outputs: Outputs
-    ) -> None:
-        self.predictor, self.report, self.source, self.outputs = predictor, report, source, outputs
-        self.classes = predictor.model.class_table_
-        self.clusters = isinstance(predictor.model, Clusterer)
-        self.test = report.holdout.test if report.holdout else []
-        self.tally = Tally(self.test[0].classes) if self.test else None
-        self.calibration = Calibration()
-        self.areas = report.areas = Areas(self.classes)
-        self.previews: dict[int, np.ndarray] = {}
+    facts: SceneFacts
+    georeference: Georeference | None
+    codes: np.ndarray
+    confidence: np.ndarray
 
-    def run(self) -> dict[int, np.ndarray]:
-        """Map every scene. Returns thinned maps for the plot, by the position of their scene."""
-        count = len(self.source.entries)
-        scenes = self.predictor.predict_on_ranks(count)
-        for place, ready in enumerate(track(scenes, "Scenes", count) if count > 1 else scenes):
-            try:
-                self._map(place, ready or self.predictor.predict(place))
-            except UnreadableScene as error:
-                # With test labels, the scores of the other scenes alone would mislead.
-                if self.report.holdout or not self.source.several:
-                    raise
-                self._skip(self.source.entries[place].name, error)
-        if self.tally:
-            self.report.scores = self.tally.scores(self.classes, self.clusters)
-            self.report.calibration_error = None if self.clusters else self.calibration.error
-        return self.previews
 
-    def _map(self, place: int, scene: PredictedScene) -> None:
-        shape = scene.facts["height"], scene.facts["width"]
-        grid, areas = blank_scene(shape, georeference=scene.georeference), Areas(self.classes)
-        rasters = scene_outputs(self.outputs, self.source, self.source.entries[place].name)
-        plotted = self.outputs.plot and len(self.previews) < _PLOTTED_SCENES
-        preview = Preview(shape, self.classes.dtype) if plotted else None
-        with all_or_none(), ExitStack() as stack:
-            canvases = {}
+def predict_scene(model: "SceneEstimator", scene: Scene, check_units: bool) -> SceneMap:
+    codes = np.empty(scene.shape[:2], model.class_table_.dtype)
+    confidence = np.empty(scene.shape[:2], np.float32)
+    for part in model.predict_windows(scene, check_units=check_units):
+        codes[part.window], confidence[part.window] = part.codes, part.confidence
+    return SceneMap(scene_facts(scene), scene.georeference, codes, confidence)
+
+
+def predict_scenes(
+    predict: Callable[[int], SceneMap], count: int, may_fail: bool
+) -> Iterator[SceneMap | Exception]:
+    """Each scene's map or, if scenes ``may_fail``, what was wrong with it."""
+
+    def attempt(place: int) -> SceneMap | Exception:
+        try:
+            return predict(place)
+        except (InputError, OSError) as error:
+            if may_fail:
+                return error
+            raise
+
+    # With too few scenes to go round, the ranks share each one's tiles.
+    maps = (shared_map if ranks()[1] <= count else map)(attempt, range(count))
+    return iter(track(maps, "Scenes", count)) if count > 1 else maps
+
+
+def write_maps(
+    maps: Iterator[SceneMap | Exception], report: Report, source: Source, outputs: Outputs
+) -> dict[int, np.ndarray]:
+    """Write the maps and add them to the report. Returns thinned ones, by position, to plot."""
+    assert report.model
+    classes, clusters = report.model.class_table_, hasattr(report.model, "n_clusters")
+    test = report.holdout and report.holdout.test
+    scorer = Scorer(test, classes, clusters) if test else None
+    report.areas, previews = Areas(classes), {}
+    for place, (entry, scene) in enumerate(zip(source.entries, maps, strict=True)):
+        rasters = outputs.of_scene(source, entry.name)
+        if isinstance(scene, Exception):
+            report.failures[entry.name] = str(scene)
+            logger.error("%s was not mapped: %s", entry.name, scene)
+            for output in rasters.values():
+                remove_earlier(output)
+            continue
+        with all_or_none():
             for key, output in rasters.items():
-                classes = self.classes if key == "map" else None
-                band = open_band(output, grid, classes, self.outputs.overwrite)
-                canvases[key] = stack.enter_context(band)
-            for part in scene.windows:
-                values = {"map": part.codes, "confidence": part.confidence}
-                for key, canvas in canvases.items():
-                    canvas.write(part.window, values[key])
-                if preview:
-                    preview.write(part.window, part.codes)
-                if self.tally:
-                    self._score(self.tally, self.test[place], part)
-                areas.add(part.window, part.codes, scene.georeference)
-        if preview:
-            self.previews[place] = preview.values
-        self.areas.include(areas)
+                band = (scene.codes, classes) if key == "map" else (scene.confidence, None)
+                write_band(output, *band, scene.georeference)
+        if scorer:
+            scorer.add(place, scene.codes, scene.confidence)
+        report.areas.include(areas := Areas.of(scene.codes, classes, scene.georeference))
         facts = {key: value for key, value in scene.facts.items() if key != "classes"}
         path = rasters["map"].path if "map" in rasters else None
-        self.report.scenes.append(facts | {"map": path, "areas": areas.per_class()})
-
-    def _score(self, tally: Tally, test: Labels, part: Prediction) -> None:
-        index = test.index[part.window]
-        tally.add(index, part.codes)
-        if not self.clusters:
-            tested = index >= 0
-            truth = self.classes.to_codes(np.array(self.classes.find(test.classes)))[index[tested]]
-            self.calibration.add(part.confidence[tested], part.codes[tested] == truth)
-
-    def _skip(self, name: str, error: UnreadableScene) -> None:
-        self.report.failures[name] = str(error)
-        logger.error("%s was not mapped: %s", name, error)
-        for output in scene_outputs(self.outputs, self.source, name).values():
-            remove_earlier(output)
+        report.scenes.append(facts | {"map": path, "areas": areas.per_class()})
+        if len(previews) < _PLOTTED_SCENES:
+            previews[place] = thin(scene.codes)
+    if scorer:
+        scorer.finish(report)
+    return previews

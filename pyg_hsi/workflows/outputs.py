@@ -57,7 +57,7 @@ class Outputs:
 
     def rasters(self, source: Source, name: str) -> tuple[Path | None, Path | None]:
         """The map's file and the confidence's, for the scene of ``source`` called ``name``."""
-        paths = {key: output.path for key, output in scene_outputs(self, source, name).items()}
+        paths = {key: output.path for key, output in self.of_scene(source, name).items()}
         return paths.get("map"), paths.get("confidence")
 
     @contextmanager
@@ -69,7 +69,7 @@ class Outputs:
             more_inputs: Any other file that it reads.
         """
         inputs = [*source.files(), *map(Path, more_inputs)]
-        folders = list(_given(self, _ONE_FOR_EACH_SCENE).values()) if source.several else []
+        folders = list(self._given(_ONE_FOR_EACH_SCENE).values()) if source.several else []
         new = [folder for folder in folders if ranks()[0] == 0 and not folder.exists()]
         try:
             # Only rank 0 writes, so only it looks; the others learn the outcome.
@@ -88,25 +88,23 @@ class Outputs:
             if folder.suffix.lower() in MAP_ENDINGS and not folder.is_dir():
                 raise InputError(f"{source.scene} is several scenes: give a folder, not {folder}.")
             make_folder(folder)
-        given = _given(self, _ONE_FOR_THE_JOB)
+        given = self._given(_ONE_FOR_THE_JOB)
         outputs = [Output(path, _ONE_FOR_THE_JOB[key]) for key, path in given.items()]
         for output in outputs:
             if output.kind == Kind.PICTURE:
                 picture_format(output.path)
         for entry in source.entries:
-            outputs += scene_outputs(self, source, entry.name).values()
+            outputs += self.of_scene(source, entry.name).values()
         check_outputs(outputs, inputs, self.overwrite)
 
+    def of_scene(self, source: Source, name: str) -> dict[str, Output]:
+        """By field, the outputs that the scene of ``source`` called ``name`` has to itself."""
+        within = f"{name}.{self.format or 'tif'}" if source.several else ""
+        given = self._given(_ONE_FOR_EACH_SCENE).items()
+        return {key: map_output(path / within, _ONE_FOR_EACH_SCENE[key]) for key, path in given}
 
-def scene_outputs(outputs: Outputs, source: Source, name: str) -> dict[str, Output]:
-    """The rasters of the scene called ``name``, by their field of :class:`Outputs`."""
-    within = f"{name}.{outputs.format or 'tif'}" if source.several else ""
-    given = _given(outputs, _ONE_FOR_EACH_SCENE).items()
-    return {key: map_output(path / within, _ONE_FOR_EACH_SCENE[key]) for key, path in given}
-
-
-def _given(outputs: Outputs, kinds: dict[str, Kind]) -> dict[str, Path]:
-    return {key: Path(getattr(outputs, key)) for key in kinds if getattr(outputs, key)}
+    def _given(self, kinds: dict[str, Kind]) -> dict[str, Path]:
+        return {key: Path(getattr(self, key)) for key in kinds if getattr(self, key)}
 
 
 def refuse(outputs: Outputs, job: str, *names: str) -> None:

@@ -32,5 +32,5 @@ def test_a_documented_command_names_real_models_and_settings(line):
 
 
 def test_every_option_is_in_the_manual():
-    source = (ROOT / "pyg_hsi/cli/parser.py").read_text()
+    source = "".join(path.read_text() for path in ROOT.glob("pyg_hsi/cli/**/*.py"))
     assert set(re.findall(r'"(--[\w-]+)"', source)) - set(re.findall(r"--[\w-]+", TEXT)) == set()

@@ -1,18 +1,15 @@
-"""Turn a finished canvas into a file: a function for each format."""
+"""Turn a band into a file: a function for each format."""
 
-import errno
-from collections.abc import Callable
+import io
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib import format as npy_format
 
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.io.formats.envi import DATA_TYPES
 from pyg_hsi.io.formats.envi_georeference import georeference_lines
-from pyg_hsi.io.maps.canvas import Canvas
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, TABLE_TAG, format_table
 from pyg_hsi.strings import one_line
 
@@ -20,55 +17,49 @@ _DEFLATE_LEVEL = 3  # on a noisy map, a third of the usual level's time for a fi
 _ENVI_SYNTAX = str.maketrans(",{}", ";()")
 
 
-class Metadata(NamedTuple):
-    """What a file says beside its values."""
+class Band(NamedTuple):
+    """A map's values, and what its file says beside them."""
 
-    mark: str
-    georeference: Georeference | None
+    values: np.ndarray
     classes: ClassTable | None
-    """None for a map of confidence."""
+    """None for a map of measurements, such as confidence."""
+    georeference: Georeference | None
+    mark: str
+
+    @property
+    def nodata(self) -> int:
+        return 0 if self.classes is None else self.classes.nodata
 
 
-def write_geotiff(path: Path, canvas: Canvas, metadata: Metadata) -> None:
-    from rasterio.windows import Window
+def write_geotiff(path: Path, band: Band) -> None:
+    from rasterio.io import MemoryFile
 
     from pyg_hsi.io.formats.gdal import open_dataset, placement
 
-    (height, width), classes = canvas.shape, metadata.classes
-    profile = {"dtype": canvas.dtype.name, "nodata": canvas.nodata, "bigtiff": "if_safer"}
+    profile = {"dtype": band.values.dtype.name, "nodata": band.nodata, "bigtiff": "if_safer"}
     profile |= {"tiled": True, "compress": "deflate", "zlevel": _DEFLATE_LEVEL}
-    profile |= placement(metadata.georeference)
-    try:
-        with open_dataset(path, "w", "GTiff", width, height, 1, **profile) as file:
-            file.update_tags(PYG_HSI=metadata.mark)
-            if classes is not None:
-                file.update_tags(**{TABLE_TAG: format_table(classes)})
-                if classes.dtype.itemsize <= 2:
-                    file.write_colormap(1, _palette(classes))
-            for window, values in canvas.strips():
-                file.write(values, 1, window=Window.from_slices(*window))
-        # GDAL does not report a write that fails as it closes the file.
-        with open_dataset(path, driver="GTiff", georef_sources="NONE") as file:
-            is_whole = all(
-                file.read(1, window=Window.from_slices(*window)).tobytes() == values.tobytes()
-                for window, values in canvas.strips()
-            )
-    except OSError:
-        is_whole = False
-    if not is_whole:
-        raise OSError(errno.ENOSPC, "the disk did not take all of it")
+    profile |= placement(band.georeference)
+    height, width = band.values.shape
+    with MemoryFile() as memory:  # GDAL would not report a disk that fills as it closes the file
+        with open_dataset(memory.name, "w", "GTiff", width, height, 1, **profile) as file:
+            file.update_tags(PYG_HSI=band.mark)
+            if band.classes is not None:
+                file.update_tags(**{TABLE_TAG: format_table(band.classes)})
+                if band.values.itemsize <= 2:
+                    file.write_colormap(1, _palette(band.classes))
+            file.write(band.values[None])
+        path.write_bytes(memory.getbuffer())
 
 
-def write_png(path: Path, canvas: Canvas, metadata: Metadata) -> None:
+def write_png(path: Path, band: Band) -> None:
     """Codes up to 255 get a palette and larger ones 16 bits. Confidence becomes 0 to 255."""
     from PIL import Image, PngImagePlugin
 
-    classes, text = metadata.classes, PngImagePlugin.PngInfo()
-    text.add_text("Comment", metadata.mark)
-    pixels = np.empty(canvas.shape, np.uint8 if classes is None else classes.dtype)
-    for window, values in canvas.strips():
-        pixels[window] = (values * 255).round() if classes is None else values
-    picture = Image.fromarray(pixels)
+    values, classes, text = band.values, band.classes, PngImagePlugin.PngInfo()
+    text.add_text("Comment", band.mark)
+    picture = Image.fromarray(
+        (values * 255).round().astype(np.uint8) if classes is None else values
+    )
     if classes is not None and classes.dtype == np.uint8:
         colours = _palette(classes)
         picture.putpalette([level for n in range(256) for level in colours.get(n, (0, 0, 0))[:3]])
@@ -76,23 +67,19 @@ def write_png(path: Path, canvas: Canvas, metadata: Metadata) -> None:
     picture.save(path, "PNG", compress_level=_DEFLATE_LEVEL, pnginfo=text)
 
 
-def write_npy(path: Path, canvas: Canvas, metadata: Metadata) -> None:
+def write_npy(path: Path, band: Band) -> None:
     """The header has no place for the mark, so it follows as a second array."""
-    header = {"descr": canvas.dtype.str, "fortran_order": False, "shape": canvas.shape}
-    with path.open("wb") as file:
-        npy_format.write_array_header_1_0(file, header)
-        file.writelines(values.data for _, values in canvas.strips())
-        note = np.array(metadata.mark.encode())
-        npy_format.write_array_header_1_0(file, npy_format.header_data_from_array_1_0(note))
-        file.write(note.tobytes())
+    content = io.BytesIO()  # NumPy's own writes to a file would not always report a full disk
+    np.save(content, band.values)
+    np.save(content, band.mark.encode())
+    path.write_bytes(content.getbuffer())
 
 
-def write_envi_data(path: Path, canvas: Canvas, metadata: Metadata) -> None:
-    with path.open("wb") as file:
-        file.writelines(values.data for _, values in canvas.strips())
+def write_envi_data(path: Path, band: Band) -> None:
+    path.write_bytes(np.ascontiguousarray(band.values, band.values.dtype.newbyteorder("<")).data)
 
 
-ENCODERS: dict[str, Callable[[Path, Canvas, Metadata], None]] = {
+ENCODERS = {
     ".tif": write_geotiff,
     ".tiff": write_geotiff,
     ".hdr": write_envi_data,
@@ -101,20 +88,20 @@ ENCODERS: dict[str, Callable[[Path, Canvas, Metadata], None]] = {
 }
 
 
-def envi_header(canvas: Canvas, metadata: Metadata) -> str:
-    classes = metadata.classes
+def envi_header(band: Band) -> str:
+    classes = band.classes
     is_listed = classes is not None and max(classes.codes, default=0) <= MAX_LISTED_CODE
     fields = {
-        "description": f"{{{metadata.mark}}}",
-        "samples": canvas.shape[1],
-        "lines": canvas.shape[0],
+        "description": f"{{{band.mark}}}",
+        "samples": band.values.shape[1],
+        "lines": band.values.shape[0],
         "bands": 1,
         "header offset": 0,
         "file type": "ENVI Classification" if is_listed else "ENVI Standard",
-        "data type": next(n for n, kind in DATA_TYPES.items() if kind == canvas.dtype.str[1:]),
+        "data type": {kind: n for n, kind in DATA_TYPES.items()}[band.values.dtype.str[1:]],
         "interleave": "bsq",
         "byte order": 0,
-        "data ignore value": canvas.nodata,
+        "data ignore value": band.nodata,
     }
     if classes is not None and is_listed:
         codes = range(max(classes.codes, default=0) + 1)
@@ -124,7 +111,7 @@ def envi_header(canvas: Canvas, metadata: Metadata) -> str:
         fields["class lookup"] = _list([str(colours.get(n, (0, 0, 0)))[1:-1] for n in codes])
         fields["class names"] = _list([names.get(code, "Unused") for code in codes])
     lines = "".join(f"{key} = {value}\n" for key, value in fields.items())
-    return f"ENVI\n{lines}{georeference_lines(metadata.georeference)}"
+    return f"ENVI\n{lines}{georeference_lines(band.georeference)}"
 
 
 def envi_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Class maps and confidence maps: written by window, and visible only once they are whole."""
+"""Class maps and confidence maps: which become visible only once they are whole."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -10,21 +10,36 @@ from numpy.typing import ArrayLike
 
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.labels import Labels
-from pyg_hsi.data.scene import Scene, as_scene, blank_scene
-from pyg_hsi.data.windows import Window
+from pyg_hsi.data.scene import Georeference, Scene, as_scene, blank_scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.atomic import all_or_none, hidden_name, writing
 from pyg_hsi.io.formats.envi import DATA_ENDINGS
 from pyg_hsi.io.formats.registry import open_raster
 from pyg_hsi.io.labels.rasters import layer_labels, read_layer
-from pyg_hsi.io.maps.canvas import Canvas, open_canvas
-from pyg_hsi.io.maps.encoders import ENCODERS, Metadata, envi_header, envi_name
+from pyg_hsi.io.maps.encoders import ENCODERS, Band, envi_header, envi_name
 from pyg_hsi.io.marks import Kind, kind_of, mark
 from pyg_hsi.io.outputs import Output, check_outputs
-from pyg_hsi.io.raster import Wanted
+from pyg_hsi.io.raster import Wanted, describe_shape
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, format_sidecar, sidecar_of
 
 MAP_ENDINGS = tuple(ENCODERS)
+
+
+class Canvas:
+    """A map being filled in. Pixels that no window covers stay nodata."""
+
+    def __init__(self, scene: Scene, classes: ClassTable | None) -> None:
+        nodata = np.float32(0) if classes is None else classes.dtype.type(classes.nodata)
+        self.values = np.full(scene.shape[:2], nodata)
+
+    def write(self, window: tuple[slice, slice], values: ArrayLike) -> None:
+        """Store the ``[rows, columns]`` ``values`` at ``window``, a row and a column slice."""
+        if np.shape(values) != (shape := self.values[window].shape):
+            raise InputError(
+                f"Got {describe_shape(np.shape(values))} values for {describe_shape(shape)} "
+                "pixels. Give a map on the scene's grid."
+            )
+        self.values[window] = values
 
 
 def map_files(path: str | Path) -> list[Path]:
@@ -68,7 +83,7 @@ def open_map(
         >>> np.load("top.npy").tolist()
         [[7, 7, 7], [0, 0, 0]]
     """
-    return open_band(map_output(Path(path), Kind.MAP), scene, classes, overwrite)
+    return _open_band(map_output(Path(path), Kind.MAP), scene, classes, overwrite)
 
 
 def open_confidence(
@@ -85,7 +100,7 @@ def open_confidence(
         >>> np.load("sure.npy").tolist()
         [[0.5, 1.0]]
     """
-    return open_band(map_output(Path(path), Kind.CONFIDENCE), scene, None, overwrite)
+    return _open_band(map_output(Path(path), Kind.CONFIDENCE), scene, None, overwrite)
 
 
 def write_map(
@@ -123,8 +138,8 @@ def write_map(
         raise InputError(f"The map holds code {code}, which is not among the given classes.")
     grid = blank_scene(labels.shape) if scene is None else as_scene(scene)
     kind = Kind.LABELS if isinstance(class_map, Labels) else Kind.MAP
-    with open_band(map_output(Path(path), kind), grid, classes, overwrite) as canvas:
-        canvas.write(Window.whole(grid.shape), np.asarray(labels.with_classes(classes)))
+    with _open_band(map_output(Path(path), kind), grid, classes, overwrite) as canvas:
+        canvas.write(np.s_[:, :], np.asarray(labels.with_classes(classes)))
 
 
 def read_map(path: str | Path) -> tuple[Labels, Scene]:
@@ -171,39 +186,41 @@ def map_output(path: Path, kind: Kind) -> Output:
 
 
 @contextmanager
-def open_band(
+def _open_band(
     output: Output, scene: Scene, classes: ClassTable | None, overwrite: bool
 ) -> Iterator[Canvas]:
-    """Write codes on the scene's grid, or without ``classes`` confidence."""
     check_outputs([output], scene.files, overwrite)
+    yield (canvas := Canvas(scene, classes))
+    write_band(output, canvas.values, classes, scene.georeference)
+
+
+def write_band(
+    output: Output, values: np.ndarray, classes: ClassTable | None, place: Georeference | None
+) -> None:
+    """Write codes, or without ``classes`` float32 values, where ``check_outputs`` has allowed."""
     path, ending = output.path, output.path.suffix.lower()
     *_, data, sidecar = map_files(path)
-    metadata = Metadata(mark(output.kind), scene.georeference, classes)
-    dtype = np.dtype(np.float32) if classes is None else classes.dtype
-    nodata = 0 if classes is None else classes.nodata
-    if ending == ".png" and classes and dtype.itemsize > 2:
+    band = Band(values, classes, place, mark(output.kind))
+    if ending == ".png" and classes and values.itemsize > 2:
         raise InputError(f"A PNG cannot hold the class code {max(classes.codes):,}. Write a .tif.")
-    with all_or_none() as changes, open_canvas(path, scene.shape[:2], dtype, nodata) as canvas:
+    with all_or_none() as changes, writing(path):
         # What is not written anew is deleted, and the file that the user named appears last.
         changes.update(dict.fromkeys(reversed(output.files)))
-        with writing(path):
-            if ending == ".hdr":
-                changes[path] = partial = hidden_name(path)
-                partial.write_text(envi_header(canvas, metadata), "utf-8")
-            if _needs_sidecar(ending, metadata):
-                text = format_sidecar(classes, scene.georeference if ending == ".png" else None)
-                changes[sidecar] = partial = hidden_name(sidecar)
-                partial.write_bytes(text + f"\n<!-- {mark(Kind.SIDECAR)} -->\n".encode())
-        yield canvas
-        with writing(path):
-            changes[data] = partial = hidden_name(data)
-            ENCODERS[ending](partial, canvas, metadata)
+        if ending == ".hdr":
+            changes[path] = partial = hidden_name(path)
+            partial.write_text(envi_header(band), "utf-8")
+        if _needs_sidecar(ending, band):
+            text = format_sidecar(classes, place if ending == ".png" else None)
+            changes[sidecar] = partial = hidden_name(sidecar)
+            partial.write_bytes(text + f"\n<!-- {mark(Kind.SIDECAR)} -->\n".encode())
+        changes[data] = partial = hidden_name(data)
+        ENCODERS[ending](partial, band)
 
 
-def _needs_sidecar(ending: str, metadata: Metadata) -> bool:
+def _needs_sidecar(ending: str, band: Band) -> bool:
     """Whether a GIS, or a later reading of the map, would miss something that the file lacks."""
-    if (classes := metadata.classes) is None:
-        return ending == ".png" and metadata.georeference is not None
+    if (classes := band.classes) is None:
+        return ending == ".png" and band.georeference is not None
     if ending == ".npy":
         is_named = classes.names != tuple(map(str, classes.codes))
         return classes.numbered_here or is_named or classes.nodata != 0

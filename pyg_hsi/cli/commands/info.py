@@ -1,14 +1,39 @@
-"""A scene's facts, laid out for a terminal."""
-
 import math
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
-from pyg_hsi.evaluation.tables import Table
+from pyg_hsi import workflows
+from pyg_hsi.cli import options
 from pyg_hsi.strings import one_line
-from pyg_hsi.workflows.info import SceneFacts, bands_in_words
+
+if TYPE_CHECKING:
+    from pyg_hsi.workflows.info import SceneFacts
+
+SUMMARY = "show what was understood of a scene and its labels"
+EXAMPLE = "indian_pines --plot scene.png"
 
 
-def format_facts(facts: SceneFacts) -> str:
-    """What ``scene_facts`` gave, as lines of text and a table of the classes."""
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_input(parser)
+    group = parser.add_argument_group("output")
+    group.add_argument("--json", action="store_true", help="print JSON")
+    group.add_argument("--plot", metavar="FILE", help="labels over the scene; mean spectra")
+
+
+def run(args: Namespace) -> str:
+    from pyg_hsi.evaluation.files import to_json
+
+    source = options.call(workflows.Source, args)
+    facts = workflows.describe(source, args.plot, overwrite=args.overwrite)
+    if args.json:
+        return to_json({"scenes": facts} if source.several else facts[0]).rstrip()
+    return "\n\n".join(map(_format, facts))
+
+
+def _format(facts: "SceneFacts") -> str:
+    from pyg_hsi.evaluation.tables import Table
+    from pyg_hsi.workflows.info import bands_in_words
+
     pixels, wavelengths = facts["height"] * facts["width"], facts["wavelengths_nm"]
     lines = {
         "Scene": facts["name"],

@@ -1,0 +1,1 @@
+"""A module for each command: its ``SUMMARY``, ``EXAMPLE``, ``add_arguments`` and ``run``."""

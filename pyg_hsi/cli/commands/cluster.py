@@ -1,0 +1,22 @@
+from argparse import ArgumentParser, Namespace
+
+from pyg_hsi import workflows
+from pyg_hsi.cli import options
+from pyg_hsi.estimators.registry import CLUSTERERS
+
+SUMMARY = "map a scene into K clusters; labels only score the result"
+EXAMPLE = "indian_pines -k 16 -o clusters.tif --plot clusters.png"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_input(parser)
+    model = parser.add_argument_group("model")
+    model.add_argument(
+        "-k", metavar="K", dest="n_clusters", type=int, required=True, help="how many"
+    )
+    options.add_model(model, CLUSTERERS)
+    options.add_maps(parser, fits=True)
+
+
+def run(args: Namespace) -> object:
+    return options.call(workflows.cluster, args)

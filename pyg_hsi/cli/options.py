@@ -1,0 +1,105 @@
+"""The arguments that several commands share."""
+
+import inspect
+from argparse import ArgumentParser, Namespace
+from argparse import _ArgumentGroup as Group
+from collections.abc import Callable
+from typing import TypeVar
+
+from pyg_hsi import workflows
+from pyg_hsi.estimators.registry import DEFAULT_MODEL
+from pyg_hsi.evaluation.experiments.settings import split_pairs
+
+T = TypeVar("T")
+
+
+def call(function: Callable[..., T], args: Namespace, **given: object) -> T:
+    """Call a workflow or a dataclass with the arguments that are named as its parameters."""
+    names = inspect.signature(function).parameters
+    values = {name: value for name, value in vars(args).items() if name in names}
+    for name, cls in ("source", workflows.Source), ("outputs", workflows.Outputs):
+        if name in names:
+            values[name] = call(cls, args)
+    if "settings" in values:
+        values["settings"] = split_pairs(args.settings)
+    return function(**values | given)
+
+
+def add_input(parser: ArgumentParser, labels: bool = True) -> None:
+    group = parser.add_argument_group("input")
+    add = group.add_argument
+    add("scene", metavar="SCENE", help="a cube, a public scene, or a folder or CSV list of scenes")
+    if labels:
+        add_labels(group)
+    add("--mask", metavar="FILE", help="a raster that is 0 at the pixels to leave out")
+    add("--drop-bands", metavar="LIST", help="as in 1-3,104-108 or 1350-1450nm")
+    add("--key", metavar="NAME", help="the cube's name in a MATLAB, HDF5 or .npz file")
+    add("--band-axis", metavar="N", type=int, help="0 if an array file has its bands first")
+    add("--nodata", metavar="VALUE", type=float, help="the stored value for missing data")
+    add("--scale", metavar="FACTOR", type=float, help="from stored values to physical ones")
+
+
+def add_labels(group: Group, required: bool = False) -> None:
+    add = group.add_argument
+    add("--labels", metavar="FILE", required=required, help="a raster or vector file, or a folder")
+    add("--field", metavar="NAME", help="the attribute, or array, that holds the classes")
+    add("--zero-is-class", action="store_true", help="0 is a class, not 'unlabelled'")
+
+
+def add_testing(group: Group) -> None:
+    add = group.add_argument
+    add(
+        "--split", help="what trains: random:5%%, random:30, blocks:30%%, regions:50%%, scenes:50%%"
+    )
+    add("--test-labels", metavar="FILE", help="a fixed test set, in place of a split")
+    add("--buffer", metavar="N", type=int, default=3, help="untested pixels round blocks (3)")
+
+
+def add_model(group: Group, registry: dict[str, str]) -> None:
+    names = f"{', '.join(registry)} or my_package:MyModel (default: %(default)s)"
+    group.add_argument("--model", metavar="NAME", default=DEFAULT_MODEL, help=names)
+    add_settings(group)
+
+
+def add_settings(group: Group) -> None:
+    group.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        dest="settings",
+        action="append",
+        default=[],
+        help="any argument of the model; repeatable",
+    )
+    add_seed(group)
+    add_device(group)
+
+
+def add_seed(group: Group) -> None:
+    group.add_argument(
+        "--seed", metavar="N", type=int, default=0, help="for all random choices (0)"
+    )
+
+
+def add_device(group: Group) -> None:
+    group.add_argument("--device", help="such as cpu or cuda:1 (default: CUDA if there is one)")
+
+
+def add_maps(parser: ArgumentParser, fits: bool) -> None:
+    """A command that ``fits`` a model may keep that in place of a map."""
+    group = parser.add_argument_group("output (needs -o or --save)" if fits else "output")
+    add = group.add_argument
+    formats = ".tif, .hdr, .npy or .png; for several scenes, a folder"
+    add("-o", "--output", metavar="MAP", dest="map", required=not fits, help=formats)
+    add("--format", choices=["tif", "hdr", "npy", "png"], help="in a folder (default: tif)")
+    add("--confidence", metavar="FILE", help="a map of the chosen class's probability")
+    add("--plot", metavar="FILE", help="a picture of false colour, labels, map and legend")
+    add_report(group, confusion=fits)
+    if fits:
+        add("--save", metavar="FILE", help="the model, for predict")
+        add("--tsne", metavar="FILE", help="a t-SNE picture of the model's features")
+
+
+def add_report(group: Group, confusion: bool = True) -> None:
+    group.add_argument("--report", metavar="FILE", help="JSON: settings, versions, scores, seconds")
+    if confusion:
+        group.add_argument("--confusion", metavar="FILE", help="a picture of the confusion matrix")
