@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from pyg_hsi.data.scene import Scene, SceneLike, as_scene
-from pyg_hsi.data.windows import Window
 
 _SIDE = 800
 _DARKEST = 40  # above black, so that water and shadow do not pass for missing data
@@ -24,21 +23,6 @@ def thin(raster: np.ndarray) -> np.ndarray:
     return raster[::step, ::step].copy()
 
 
-class Preview:
-    """What :func:`thin` gives of a raster that comes window by window and is never whole."""
-
-    def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
-        self._step = preview_step(shape)
-        height, width = (math.ceil(side / self._step) for side in shape[:2])
-        self.values = np.empty((height, width, *shape[2:]), dtype)
-
-    def write(self, window: Window, values: np.ndarray) -> None:
-        shown = tuple(slice(-side.start % self._step, None, self._step) for side in window)
-        rows, columns = (math.ceil(side.start / self._step) for side in window)
-        height, width = values[shown].shape[:2]
-        self.values[rows : rows + height, columns : columns + width] = values[shown]
-
-
 def false_colour(scene: SceneLike) -> np.ndarray:
     """Three bands as a uint8 RGB image, at most 800 pixels a side and black only where invalid.
 
@@ -54,11 +38,19 @@ def false_colour(scene: SceneLike) -> np.ndarray:
     valid = thin(scene.valid)
     image = np.zeros((*valid.shape, 3), np.uint8)
     if valid.any():
-        bands, preview = _display_bands(scene), Preview((*scene.shape[:2], 3), scene.cube.dtype)
-        for window in scene.windows():
-            preview.write(window, scene.cube[window.rows, window.columns][..., bands])
-        image[valid] = _stretch(preview.values[valid].astype(float))
+        image[valid] = _stretch(_thin_bands(scene, _display_bands(scene))[valid])
     return image
+
+
+def _thin_bands(scene: Scene, bands: np.ndarray) -> np.ndarray:
+    """What :func:`thin` gives of some bands, read window by window."""
+    step = preview_step(scene.shape)
+    values = np.empty((*thin(scene.valid).shape, len(bands)))
+    for window in scene.windows():
+        rows, columns = (slice(-side.start % step, None, step) for side in window)
+        place = [slice(math.ceil(one.start / step), math.ceil(one.stop / step)) for one in window]
+        values[*place] = scene.cube[window.rows, window.columns][rows, columns][..., bands]
+    return values
 
 
 def _stretch(values: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ from matplotlib.text import Text
 from PIL import Image
 
 from pyg_hsi import ClassTable, InputError, Labels, Scene, evaluate, plot
-from pyg_hsi.data.windows import Window
 from pyg_hsi.plot import preview
 from pyg_hsi.plot.paint import paint, paint_labels
 from pyg_hsi.plot.spectra import mean_spectra
@@ -62,9 +61,10 @@ def test_a_map_is_drawn_in_its_classes_colours(fields):
     np.testing.assert_allclose(drawn / drawn.sum(), labels.counts() / 720, atol=0.01)
 
 
-def test_false_colour_takes_bands_by_wavelength_and_thins_across_windows(monkeypatch):
+@pytest.mark.parametrize("tile", [(1, 29), (2, 2), (5, 7)])
+def test_false_colour_takes_bands_by_wavelength_and_thins_across_windows(monkeypatch, tile):
     class Tiled(np.ndarray):
-        chunks = 5, 7
+        chunks = tile
 
     monkeypatch.setattr(preview, "_SIDE", 10)
     monkeypatch.setattr("pyg_hsi.data.cube._WINDOW_VALUES", 1)
@@ -81,16 +81,6 @@ def test_a_lone_label_survives_thinning():
     codes = np.zeros((2000, 10), int)
     codes[1001, 4] = 7
     assert np.argwhere(paint_labels(Labels.from_codes(codes)).any(-1))[:, 0].mean() == 1001 // 3
-
-
-@pytest.mark.parametrize("tile", [(1, 29), (2, 2), (5, 7), (23, 29)])
-def test_a_preview_by_window_equals_the_thinned_whole(monkeypatch, tile):
-    monkeypatch.setattr(preview, "_SIDE", 10)
-    codes = np.arange(23 * 29).reshape(23, 29)
-    shown = preview.Preview(codes.shape, codes.dtype)
-    for window in Window.whole(codes.shape).tiles(*tile):
-        shown.write(window, codes[window])
-    np.testing.assert_array_equal(shown.values, codes[::3, ::3])
 
 
 def test_codes_of_no_class_are_painted_black():
