@@ -5,6 +5,7 @@ from . import evaluation as evaluation
 from . import io as io
 from . import nn as nn
 from . import plot as plot
+from . import postprocess as postprocess
 from . import transforms as transforms
 from . import workflows as workflows
 from .api import load_model as load_model
