@@ -26,6 +26,7 @@ from .estimators import KMeansClusterer as KMeansClusterer
 from .estimators import PatchClassifier as PatchClassifier
 from .estimators import SAPCClusterer as SAPCClusterer
 from .estimators import SVMClassifier as SVMClassifier
+from .estimators.suggestions import suggest as suggest
 from .evaluation import benchmark as benchmark
 from .evaluation import evaluate as evaluate
 from .io import write_map as write_map
