@@ -10,7 +10,7 @@ import torch
 from measure import command, heading, row, seconds
 from torch_geometric.nn import GATConv
 
-from pyg_hsi.transforms.grid import grid_edges
+from pyg_hsi.data.graph import grid_edges
 
 
 def cluster(shape: tuple[int, int, int], k: int, device: str) -> tuple[float, float]:

@@ -14,8 +14,8 @@ from torch_geometric import nn as pyg
 from torch_geometric.utils import to_torch_csr_tensor
 
 from pyg_hsi import nn
+from pyg_hsi.data.graph import grid_edges
 from pyg_hsi.evaluation.experiments.costs import peak_memory
-from pyg_hsi.transforms.grid import grid_edges
 
 
 def step(forward: Callable[[], Tensor | tuple[Tensor, ...]]) -> Callable[[], None]:

@@ -5,25 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from pyg_hsi.data.graph import SceneGraph
 from pyg_hsi.data.labels import LabelsLike
-from pyg_hsi.data.scene import Scene, SceneLike, as_scene
+from pyg_hsi.data.scene import SceneLike
 from pyg_hsi.errors import InputError
+from pyg_hsi.transforms.builder import GraphBuilder
 from pyg_hsi.transforms.regions import region_graph
-from pyg_hsi.transforms.scene_graph import SceneGraph, read_pixels
 
 
 @dataclass
-class LabelRegionGraph:
+class LabelRegionGraph(GraphBuilder):
     """Turn a scene and a label map into a graph of the map's 4-connected regions.
 
     ``x`` holds each region's mean spectrum and coordinates (JSRL's eq. 10), ``area`` its number
-    of pixels, and ``edge_index`` the regions that share a border, in both directions.
+    of pixels, and ``edge_index`` the regions that share a border, in both directions. If the pixels
+    have labels, a region's ``y`` is the commonest class among its training pixels.
 
     Args:
         min_size: A region of fewer pixels joins the neighbour with the nearest mean spectrum,
             until only islands that invalid pixels cut off are smaller.
         quantile: The share of the edges to keep, most similar spectra first.
-        device: Where the graph is built and stays.
+        device: Where the graph of a scene or an array is built and stays.
 
     Example:
         >>> cube = np.arange(18.0).reshape(2, 3, 3)
@@ -36,22 +38,29 @@ class LabelRegionGraph:
     quantile: float = 1.0
     device: str | torch.device = "cpu"
 
-    def __call__(self, scene: SceneLike, labels: LabelsLike) -> SceneGraph:
-        """Build the graph. Every value of the ``[height, width]`` map is a label, 0 included."""
-        scene = as_scene(scene)
-        values = pixel_labels(scene, labels).to(self.device)
-        return region_graph(read_pixels(scene, self.device), values, self.min_size, self.quantile)
+    def __call__(
+        self, data: SceneLike | SceneGraph, labels: LabelsLike | None = None
+    ) -> SceneGraph:
+        """Build the graph of a ``Scene``, a ``[height, width, bands]`` array or a pixel graph."""
+        return self.forward(self._pixels(data), labels)
+
+    def forward(self, pixels: SceneGraph, labels: LabelsLike | None = None) -> SceneGraph:
+        """Group pixels by the map ``labels``, or else by ``y``. Every value counts, 0 included."""
+        values = pixels.y if labels is None else pixel_labels(pixels.mask().cpu().numpy(), labels)
+        if values is None:
+            raise InputError("Give a label map beside the scene, or a graph of pixels that has y.")
+        return region_graph(pixels, values.to(pixels.x.device), self.min_size, self.quantile)
 
 
-def pixel_labels(scene: Scene, labels: LabelsLike) -> torch.Tensor:
-    """A label map's values at the scene's valid pixels, in row order."""
+def pixel_labels(valid: np.ndarray, labels: LabelsLike) -> torch.Tensor:
+    """A label map's values at the valid pixels, in row order."""
     labels = np.asarray(labels.cpu() if isinstance(labels, torch.Tensor) else labels)
-    if labels.shape != scene.shape[:2]:
+    if labels.shape != valid.shape:
         raise InputError(
-            f"The label map has shape {labels.shape} but {scene.name} is "
-            f"{scene.height} x {scene.width}. Give a map on the scene's grid."
+            f"The label map has shape {labels.shape} but the scene has {valid.shape}. "
+            "Give a map on the scene's grid."
         )
-    values = labels[scene.valid]
+    values = labels[valid]
     if values.dtype.kind not in "biuf" or (values.dtype.kind == "f" and (values % 1 != 0).any()):
         raise InputError("The label map must hold a whole number at every valid pixel.")
     return torch.from_numpy(values.astype(np.int64))

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import torch
 from torch_geometric.utils import degree
 
-from pyg_hsi.data.scene import SceneLike, as_scene
-from pyg_hsi.transforms.grid import grid_edges
-from pyg_hsi.transforms.scene_graph import SceneGraph, read_pixels, similar_edges
+from pyg_hsi.data.graph import SceneGraph, grid_edges
+from pyg_hsi.transforms.builder import GraphBuilder
+from pyg_hsi.transforms.distances import similar_edges
 
 
 @dataclass
-class PixelGraph:
+class PixelGraph(GraphBuilder):
     """Turn a scene into a graph of its valid pixels (JSRL's eqs. 4 to 6).
 
     ``edge_index`` joins neighbours with similar spectra, in both directions and without
@@ -20,7 +20,7 @@ class PixelGraph:
     Args:
         neighbors: The 4, 8 or 12 nearest pixels are candidates.
         quantile: The share of the candidates to keep, most similar first. Ties are all kept.
-        device: Where the graph is built and stays.
+        device: Where the graph of a scene or an array is built and stays.
 
     Example:
         >>> import numpy as np
@@ -33,12 +33,8 @@ class PixelGraph:
     quantile: float = 0.9
     device: str | torch.device = "cpu"
 
-    def __call__(self, scene: SceneLike) -> SceneGraph:
-        """Build the graph of a ``Scene`` or a ``[height, width, bands]`` array."""
-        return self.connect(read_pixels(as_scene(scene), self.device))
-
-    def connect(self, graph: SceneGraph) -> SceneGraph:
-        """Add the edges to a graph of pixels that have been read already."""
+    def forward(self, graph: SceneGraph) -> SceneGraph:
+        """Add the edges to a graph of pixels."""
         candidates = grid_edges(graph.mask(), self.neighbors)
         graph.edge_index = similar_edges(graph.x[:, :-2], candidates, self.quantile)
         source, target = graph.edge_index

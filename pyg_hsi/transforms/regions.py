@@ -6,9 +6,9 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch_geometric.utils import coalesce, remove_self_loops, scatter, to_scipy_sparse_matrix
 
+from pyg_hsi.data.graph import SceneGraph
 from pyg_hsi.nn.pool import pool_pixels
-from pyg_hsi.transforms.grid import edge_distances
-from pyg_hsi.transforms.scene_graph import SceneGraph, similar_edges
+from pyg_hsi.transforms.distances import edge_distances, similar_edges
 
 
 def region_graph(
@@ -22,7 +22,7 @@ def region_graph(
     image = pixels.to_image(labels.unique(return_inverse=True)[1], -1)
     regions = skimage.measure.label(image.cpu().numpy(), background=-1, connectivity=1)
     regions = torch.from_numpy(regions).to(image.device).long() - 1
-    assignment = regions[pixels.mask()]
+    assignment = regions[regions >= 0]
     area = assignment.bincount()
     x, edge_index = pool_pixels(pixels.x, assignment, len(area)), _touching(regions, len(area))
 
@@ -33,15 +33,21 @@ def region_graph(
         merged, area = group[merged], total
         edge_index = _simplify(group[edge_index], len(area))
 
-    return SceneGraph(
-        x=x,
-        edge_index=similar_edges(x[:, :-2], edge_index, quantile),
-        pos=x[:, -2:] * pixels.image_size,
-        area=area,
-        valid=pixels.valid,
-        assignment=merged.index_select(0, assignment),
-        image_size=pixels.image_size,
-    )
+    assignment = merged.index_select(0, assignment)
+    edge_index = similar_edges(x[:, :-2], edge_index, quantile)
+    pos = pool_pixels(pixels.pos.double(), assignment, len(area)).float()
+    graph = SceneGraph.of(regions >= 0, assignment, x, edge_index=edge_index, pos=pos, area=area)
+    if pixels.y is not None:
+        known = pixels.train_mask if "train_mask" in pixels else pixels.y >= 0
+        graph.y = _commonest(pixels.y[known], assignment[known], len(area))
+        graph.train_mask = graph.y >= 0
+    return graph
+
+
+def _commonest(y: Tensor, region: Tensor, count: int) -> Tensor:
+    """Each region's commonest class, the lowest of a tie, and -1 if it has none."""
+    votes = y.new_zeros(count, 2 + int(y.max()) if len(y) else 1)
+    return votes.index_put_((region, y + 1), y.new_ones(()), accumulate=True).argmax(dim=1) - 1
 
 
 def _touching(regions: Tensor, count: int) -> Tensor:

@@ -7,10 +7,11 @@ import scipy.ndimage
 import skimage.segmentation
 import torch
 
-from pyg_hsi.data.scene import SceneLike, as_scene
+from pyg_hsi.data.graph import SceneGraph
 from pyg_hsi.errors import InputError
+from pyg_hsi.transforms.builder import GraphBuilder
 from pyg_hsi.transforms.regions import region_graph
-from pyg_hsi.transforms.scene_graph import SceneGraph, read_pixels
+from pyg_hsi.transforms.sampling import SAMPLE_PIXELS
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 _COMPONENTS = 3
@@ -18,7 +19,7 @@ _CLIP = 6  # spreads from the mean
 
 
 @dataclass
-class SLICGraph:
+class SLICGraph(GraphBuilder):
     """Turn a scene into a graph of superpixels, with the attributes of ``LabelRegionGraph``.
 
     SLIC runs on the leading principal components in units of their own spread, so the result
@@ -28,7 +29,7 @@ class SLICGraph:
         n_segments: Roughly how many superpixels to cut the valid pixels into.
         compactness: Higher values give squarer superpixels that follow the spectra less.
         quantile: The share of the edges to keep, most similar spectra first.
-        device: Where the graph is built and stays. SLIC itself runs on the CPU.
+        device: Where the graph of a scene or an array is built and stays. SLIC runs on the CPU.
 
     Example:
         >>> cube = np.ones((8, 8, 1))
@@ -42,20 +43,24 @@ class SLICGraph:
     quantile: float = 1.0
     device: str | torch.device = "cpu"
 
-    def __call__(self, scene: SceneLike) -> SceneGraph:
-        """Build the graph of a ``Scene`` or a ``[height, width, bands]`` array."""
-        scene = as_scene(scene)
-        pixels = read_pixels(scene, self.device)
-        if not scene.valid.any():
+    def forward(self, pixels: SceneGraph) -> SceneGraph:
+        """Group a graph of pixels into superpixels."""
+        if not pixels.num_nodes:
             return region_graph(pixels, pixels.assignment, 1)
-        return self.group(pixels, unit_components(SpectralStatistics.of([scene])).read(scene))
+        spectra = pixels.x[:, :-2].detach().float()
+        chosen = np.random.default_rng(0).permutation(len(spectra))[:SAMPLE_PIXELS]
+        sample = spectra[chosen].cpu().numpy()
+        project = unit_components(SpectralStatistics.from_pairs(sample, sample))
+        parts = [project(part.cpu().numpy()) for part in spectra.split(SAMPLE_PIXELS)]
+        image = pixels.to_image(spectra.new_tensor(np.concatenate(parts)))
+        return self.group(pixels, image.cpu().numpy())
 
     def group(self, pixels: SceneGraph, image: np.ndarray) -> SceneGraph:
         """Group pixels by SLIC on ``image``, whose channels have a total variance of about 1."""
         if not (self.n_segments >= 1 and self.compactness > 0):
             raise InputError(f"n_segments and compactness must be positive; got {self}.")
         valid = pixels.mask().cpu().numpy()
-        image = image[..., :_COMPONENTS].clip(-_CLIP, _CLIP)
+        image = image.clip(-_CLIP, _CLIP)
         if not valid.all():  # slic's own mask option takes time quadratic in the superpixels
             nearest = scipy.ndimage.distance_transform_edt(
                 ~valid, return_distances=False, return_indices=True

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 from torch_geometric.utils import to_dense_adj
 
+from pyg_hsi.data.graph import grid_edges
 from pyg_hsi.nn.coarsen import coarsen
-from pyg_hsi.transforms.grid import grid_edges
 
 
 @given(st.integers(0, 10**6))

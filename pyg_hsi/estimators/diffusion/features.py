@@ -11,11 +11,12 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.utils import scatter
 
+from pyg_hsi.data.graph import grid_edges
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.nn.coarsen import coarsen
 from pyg_hsi.nn.conv.diffusion_conv import DiffusionConv
-from pyg_hsi.transforms.grid import edge_distances, grid_edges
+from pyg_hsi.transforms.distances import edge_distances
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 _COMPONENTS = 32

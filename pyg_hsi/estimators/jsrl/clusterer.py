@@ -206,7 +206,7 @@ class JSRLClusterer(WholeSceneClusterer):
             maps = init if isinstance(init, list | tuple) and np.ndim(init[0]) > 1 else [init]
         if len(maps) != len(scenes):
             raise InputError(f"Got {len(scenes)} scenes but init holds maps for {len(maps)}.")
-        labels = torch.cat([pixel_labels(scene, codes) for scene, codes in zip(scenes, maps)])
+        labels = torch.cat([pixel_labels(scene.valid, codes) for scene, codes in zip(scenes, maps)])
         return labels.unique(return_inverse=True)[1].numpy()
 
     def _refine(

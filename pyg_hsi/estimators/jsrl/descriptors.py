@@ -11,10 +11,10 @@ from torch import Tensor
 from torch_geometric.data import Batch
 from torch_geometric.utils import scatter
 
+from pyg_hsi.data.graph import image_pixels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.partition import exactly
 from pyg_hsi.transforms.pixel_graph import PixelGraph
-from pyg_hsi.transforms.scene_graph import image_pixels
 from pyg_hsi.transforms.spectral import SpectralStatistics
 
 _VARIANCE = 0.99
@@ -31,7 +31,7 @@ def pixel_graph(
     """Eqs. 4 to 6 on the principal components of eq. 2, every feature then scaled to variance 1."""
     pca = statistics.pca(_VARIANCE, standardise=True)
     pixels = (image_pixels(pca.read(s)[..., :_MOST_COMPONENTS], s.valid) for s in scenes)
-    graphs = [PixelGraph(quantile=quantile).connect(one.to(device)) for one in pixels]
+    graphs = [PixelGraph(quantile=quantile)(one.to(device)) for one in pixels]
     graph = Batch.from_data_list(graphs)
     if len(scenes) > 1:
         graph.x[:, -2:] = 0  # a place in one scene says nothing about another

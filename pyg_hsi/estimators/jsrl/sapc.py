@@ -9,13 +9,12 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 from torch_geometric.utils import cumsum, degree
 
+from pyg_hsi.data.graph import SceneGraph, grid_edges, read_pixels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.jsrl.anchors import learn_anchors
 from pyg_hsi.estimators.jsrl.whole_scene import WholeSceneClusterer, share_superpixels
 from pyg_hsi.estimators.partition import exactly
 from pyg_hsi.nn.pool import pool_pixels
-from pyg_hsi.transforms.grid import grid_edges
-from pyg_hsi.transforms.scene_graph import SceneGraph, read_pixels
 from pyg_hsi.transforms.slic_graph import SLICGraph, unit_components
 from pyg_hsi.transforms.spectral import SpectralStatistics
 

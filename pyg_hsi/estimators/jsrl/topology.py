@@ -8,7 +8,7 @@ from torch import Tensor
 from pyg_hsi.estimators.training.device import seeded
 from pyg_hsi.nn.models.superpixel_vgae import SuperpixelVGAE, edge_logits, non_edge_error
 from pyg_hsi.progress import track
-from pyg_hsi.transforms.grid import edge_distances
+from pyg_hsi.transforms.distances import edge_distances
 
 _SHARE_SPREAD = 0.1  # how far the particles' thresholds lie from the given one
 _EDGE_NOISE = 0.1

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from sklearn.metrics import pairwise_distances_argmin
 
+from pyg_hsi.data.graph import image_pixels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
@@ -17,7 +18,6 @@ from pyg_hsi.estimators.training.device import free_gpu_memory, resolve_device
 from pyg_hsi.estimators.training.memory import free_memory
 from pyg_hsi.io.model_file import State
 from pyg_hsi.nn.pool import pool_pixels
-from pyg_hsi.transforms.scene_graph import image_pixels
 from pyg_hsi.transforms.slic_graph import SLICGraph, unit_components
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
@@ -137,7 +137,7 @@ class WholeSceneClusterer(Clusterer):
 
     def _by_spectra(self, tile: _Tile) -> np.ndarray:
         pixels = image_pixels(tile.image, tile.valid)
-        regions = SLICGraph(-(-pixels.num_nodes // _SIDE**2)).group(pixels, tile.image)
+        regions = SLICGraph(-(-pixels.num_nodes // _SIDE**2)).group(pixels, tile.image[..., :3])
         nearest = pairwise_distances_argmin(regions.x[:, :-2].numpy(), self.prototypes_)
         return regions.to_image(torch.from_numpy(self.prototype_clusters_[nearest])).numpy()
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from pyg_hsi.data.graph import grid_edges
 from pyg_hsi.nn import DiffusionConv
-from pyg_hsi.transforms.grid import grid_edges
 from tests.nn.conv.contract import LayerContract, random_graph
 
 

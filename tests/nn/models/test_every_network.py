@@ -7,8 +7,8 @@ from torch.nn.utils import prune
 from torch.testing import assert_close
 from torch_geometric.nn import Aggregation
 
+from pyg_hsi.data.graph import grid_edges
 from pyg_hsi.nn import DAPGNet, GraphMamba, ResidualGAT, SuperpixelVGAE
-from pyg_hsi.transforms.grid import grid_edges
 from tests.nn.models.helpers import overlapping_patches
 
 BANDS = 6

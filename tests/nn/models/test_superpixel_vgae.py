@@ -5,8 +5,8 @@ import torch
 from torch.testing import assert_close
 from torch_geometric.nn import VGAE
 
+from pyg_hsi.data.graph import grid_edges
 from pyg_hsi.nn import SuperpixelVGAE
-from pyg_hsi.transforms.grid import grid_edges
 
 
 def equation_11(z, edge_index, batch):

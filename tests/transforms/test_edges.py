@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from pyg_hsi.data.graph import grid_edges
 from pyg_hsi.errors import InputError
-from pyg_hsi.transforms.grid import edge_distances, grid_edges
+from pyg_hsi.transforms.distances import edge_distances
 
 
 @given(
