@@ -16,16 +16,20 @@ def dense_attention(
 
     The features are ``[graphs, nodes, heads, d]``, ``weights`` is ``[graphs, targets, sources]``
     and the result ``[graphs, targets, heads * d]``. A target with no weight gets zeros.
-
-    torch's fused attention has no second derivative, and on a CPU it is slower at a patch's size.
     """
-    query, key, value = (x.transpose(1, 2).contiguous() for x in (query, key, value))
-    score = (query * query.size(-1) ** -0.5) @ key.mT
+    query, key, value = (x.transpose(1, 2) for x in (query, key, value))
+    inputs = [query, key, value]
+    bias = None
     if weights is not None:
-        score += _finite_log(weights, torch.finfo(score.dtype).min / 2)[:, None]
-    # A second tensor of this size costs a third of a map's time in fresh memory pages.
-    reused = None if score.requires_grad or is_transformed(score) else score
-    out = (torch.softmax(score, dim=-1, out=reused) @ value).transpose(1, 2).flatten(2)
+        bias = _finite_log(weights, torch.finfo(query.dtype).min / 2).to(query.dtype)[:, None]
+        inputs.append(bias)
+    if any(one.requires_grad for one in inputs) or is_transformed(*inputs):
+        # torch's fused kernel has no second derivative, and no forward mode.
+        score = (query * query.size(-1) ** -0.5) @ key.mT
+        out = (score if bias is None else score.add_(bias)).softmax(dim=-1) @ value
+    else:
+        out = F.scaled_dot_product_attention(query, key, value, bias)
+    out = out.transpose(1, 2).flatten(2)
     return out if weights is None else out * (weights.sum(dim=2, keepdim=True) != 0)
 
 

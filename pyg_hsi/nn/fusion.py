@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn.inits import reset
 
 
 class CrossLayerFusion(nn.Module):
@@ -23,6 +24,12 @@ class CrossLayerFusion(nn.Module):
         self.lin_out = nn.Linear(channels, channels)
         self.lin_score = nn.Linear(channels, 1, bias=False)  # the softmax would cancel a bias
         self.depth_bias = nn.Parameter(torch.zeros(num_states, 1))
+
+    def reset_parameters(self) -> None:
+        """Draw all weights anew."""
+        for module in self.children():
+            reset(module)
+        nn.init.zeros_(self.depth_bias)
 
     def forward(self, states: Sequence[Tensor]) -> Tensor:
         """Fuse ``num_states`` tensors of ``[nodes, channels]`` into one of that shape."""

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from pyg_hsi.nn.conv.edges import equal_graphs
+
 try:
     import torch_cluster
 except (ImportError, OSError):  # OSError: it was built for another version of torch
@@ -62,14 +64,12 @@ def _compiled(x: Tensor, k: int, batch: Tensor, loop: bool) -> Tensor:
 
 
 def _plain(x: Tensor, k: int, batch: Tensor, loop: bool) -> Tensor:
-    sizes = batch.unique_consecutive(return_counts=True)[1]
-    starts = sizes.cumsum(0) - sizes
-    source = batch.new_full((len(x), min(k, int(sizes.max()))), -1)
-    for size in sizes.unique().tolist():  # graphs of one size are searched together, unpadded
-        for first in starts[sizes == size].unsqueeze(1).split(max(1, _BLOCK // size**2)):
-            nodes = first + torch.arange(size, device=x.device)
+    source = batch.new_full((len(x), min(k, len(x))), -1)
+    for graphs in equal_graphs(batch):
+        size = graphs.size(1)
+        for nodes in graphs.split(max(1, _BLOCK // size**2)):
             nearest = _nearest(x[nodes], min(k, size if loop else size - 1), loop)
-            source[nodes, : nearest.size(2)] = nearest + first.unsqueeze(2)
+            source[nodes, : nearest.size(2)] = nearest + nodes[:, :1, None]
     found = source >= 0
     return torch.stack([source[found], found.nonzero()[:, 0]])
 

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch_geometric.nn.inits import reset
 
 # Values of a spectrum convolved at a time on a CPU. Their responses are 72 times as many.
 _CPU_CHUNK = 2**15
@@ -37,6 +38,11 @@ class SpectralPriorEncoder(nn.Module):
         )
         self.lin_weighted = nn.Linear(6 * width, out_channels)
         self.lin_direct = nn.Linear(6 * width, out_channels)
+
+    def reset_parameters(self) -> None:
+        """Draw all weights anew."""
+        for module in self.children():
+            reset(module)
 
     def forward(self, x: Tensor) -> Tensor:
         """Encode ``[spectra, bands]``, for any number of bands, as ``[spectra, out_channels]``."""

@@ -16,9 +16,9 @@ class GraphBuilder(BaseTransform):
 
     device: str | torch.device
 
-    def __call__(self, data: SceneLike | SceneGraph) -> SceneGraph:
+    def __call__(self, scene: SceneLike | SceneGraph) -> SceneGraph:
         """Build the graph of a ``Scene``, a ``[height, width, bands]`` array or a pixel graph."""
-        return self.forward(self._pixels(data))
+        return self.forward(self._pixels(scene))
 
     def _pixels(self, data: SceneLike | SceneGraph) -> SceneGraph:
         """A graph without edges whose nodes are pixels, in row order."""

@@ -39,10 +39,10 @@ class LabelRegionGraph(GraphBuilder):
     device: str | torch.device = "cpu"
 
     def __call__(
-        self, data: SceneLike | SceneGraph, labels: LabelsLike | None = None
+        self, scene: SceneLike | SceneGraph, labels: LabelsLike | None = None
     ) -> SceneGraph:
         """Build the graph of a ``Scene``, a ``[height, width, bands]`` array or a pixel graph."""
-        return self.forward(self._pixels(data), labels)
+        return self.forward(self._pixels(scene), labels)
 
     def forward(self, pixels: SceneGraph, labels: LabelsLike | None = None) -> SceneGraph:
         """Group pixels by the map ``labels``, or else by ``y``. Every value counts, 0 included."""

@@ -41,3 +41,5 @@ class PixelGraph(GraphBuilder):
         scale = degree(target, graph.num_nodes, graph.x.dtype).rsqrt()
         graph.edge_weight = scale[source] * scale[target]
         return graph
+
+    connect = forward

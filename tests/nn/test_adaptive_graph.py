@@ -37,3 +37,17 @@ def test_nan_features_give_nan_weights_and_no_crash():
 def test_k_cannot_exceed_the_candidates():
     with pytest.raises(InputError, match="k is 30"):
         AdaptiveGraph(8, 4, k=30)
+
+
+@given(sizes=st.lists(st.integers(1, 7), min_size=1, max_size=5), seed=st.integers(0, 99))
+def test_a_batch_of_unequal_graphs_in_any_order_gives_each_graphs_own_edges(sizes, seed):
+    torch.manual_seed(seed)
+    graph = AdaptiveGraph(8, 4, heads=2, k=2, candidates=4).double()
+    batch = torch.repeat_interleave(torch.tensor(sizes))[torch.randperm(sum(sizes))]
+    x, prior, pos = torch.randn(len(batch), 14, dtype=torch.float64).split([8, 4, 2], dim=1)
+    expected = x.new_zeros(len(x), len(x))
+    for nodes in (torch.where(batch == one)[0] for one in range(len(sizes))):
+        expected[nodes[:, None], nodes] = graph(x[nodes], prior[nodes], pos[nodes], dense=True)[0]
+    edge_index, weight = graph(x, prior, pos, batch)
+    assert torch.equal(edge_index.flip(0), expected.nonzero().T)
+    assert_close(weight, expected[expected != 0])

@@ -30,6 +30,7 @@ class DiffusionConv(GraphLayer):
         steps: The depth :math:`t`.
         chebyshev: Approximate the power by about :math:`2 \sqrt{t}` terms of its Chebyshev
             series, to within 0.6% in the degree-weighted norm. For undirected graphs only.
+        **kwargs: Those of ``MessagePassing``, such as ``flow``.
 
     Example:
         >>> DiffusionConv()(torch.tensor([[0.0], [4.0]]), torch.tensor([[1], [0]]))
@@ -37,8 +38,8 @@ class DiffusionConv(GraphLayer):
                 [4.]])
     """
 
-    def __init__(self, steps: int = 1, chebyshev: bool = False) -> None:
-        super().__init__()
+    def __init__(self, steps: int = 1, chebyshev: bool = False, **kwargs: object) -> None:
+        super().__init__(**kwargs)
         if steps < 1:
             raise ValueError(f"steps must be at least 1; got {steps}.")
         self.steps = steps

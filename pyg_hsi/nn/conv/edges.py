@@ -80,3 +80,15 @@ def block_edges(blocks: Tensor) -> tuple[Tensor, Tensor]:
     graph, target, source = blocks.nonzero(as_tuple=True)
     edge_index = torch.stack([graph * blocks.size(2) + source, graph * blocks.size(1) + target])
     return edge_index, blocks[graph, target, source]
+
+
+def equal_graphs(batch: Tensor) -> list[Tensor]:
+    """The nodes of a batch's graphs, as one ``[graphs, nodes]`` tensor for each size of graph.
+
+    >>> equal_graphs(torch.tensor([0, 0, 1, 2, 2]))[1]
+    tensor([[0, 1],
+            [3, 4]])
+    """
+    order = batch.argsort(stable=True)
+    sizes = batch.bincount()[batch[order]]
+    return [order[sizes == size].view(-1, size) for size in sizes.unique().tolist()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from torch import Tensor
-from torch_geometric.nn import Linear
+from torch_geometric.nn import Linear, MeanAggregation
 from torch_geometric.typing import OptTensor
 
 from pyg_hsi.errors import InputError
@@ -22,6 +22,7 @@ class TokenGraph(GraphLayer):
     Args:
         in_channels: The width of ``x``, or -1 to take it from the first call.
         out_channels: The width of the output.
+        **kwargs: Those of ``MessagePassing``, such as ``flow``.
 
     >>> import torch
     >>> TokenGraph(8, 16)(torch.randn(3, 8), torch.tensor([[0, 1], [2, 2]])).shape
@@ -30,8 +31,10 @@ class TokenGraph(GraphLayer):
     torch.Size([2, 3, 16])
     """
 
-    def __init__(self, in_channels: int, out_channels: int):
-        super().__init__(aggr="mean")
+    _aggregation = MeanAggregation
+
+    def __init__(self, in_channels: int, out_channels: int, **kwargs: object) -> None:
+        super().__init__(**kwargs)
         self.in_channels, self.out_channels = in_channels, out_channels
         self.lin = Linear(in_channels, out_channels)
 

@@ -24,14 +24,15 @@ class VariationalGraphConv(GraphLayer):
     Args:
         in_channels: The width of the input, or -1 to take it from the first call.
         out_channels: The width of the latent space.
+        **kwargs: Those of ``MessagePassing``, such as ``flow``.
 
     >>> mu, logstd = VariationalGraphConv(8, 2)(torch.randn(3, 8), torch.tensor([[0, 1], [1, 0]]))
     >>> mu.shape
     torch.Size([3, 2])
     """
 
-    def __init__(self, in_channels: int, out_channels: int) -> None:
-        super().__init__()
+    def __init__(self, in_channels: int, out_channels: int, **kwargs: object) -> None:
+        super().__init__(**kwargs)
         self.in_channels = in_channels
         self.out_channels = out_channels
         options = {"weight_initializer": "glorot", "bias_initializer": "zeros"}
@@ -54,8 +55,8 @@ class VariationalGraphConv(GraphLayer):
         x, _ = as_pair(x)
         edge_index, edge_weight = plain_edges(edge_index, edge_weight)
         _, target = self._by_flow(edge_index)
-        weight = target.new_ones(len(target)) if edge_weight is None else edge_weight
-        degree = scatter(weight, target, dim_size=len(x)) + 1
+        weight = target.new_ones(target.shape) if edge_weight is None else edge_weight
+        degree = scatter(weight, target, dim_size=x.size(0)) + 1
         scale = degree.to(torch.promote_types(x.dtype, torch.float32)).rsqrt().to(x.dtype)[:, None]
         x = scale * x
         x = scale * (x + self.propagate(edge_index, x=x, edge_weight=edge_weight))

@@ -9,12 +9,12 @@ from pyg_hsi.nn.adaptive_graph import AdaptiveGraph, spatial_graph
 from pyg_hsi.nn.conv.edges import block_edges
 from pyg_hsi.nn.conv.physics_gated_conv import PhysicsGatedConv
 from pyg_hsi.nn.fusion import CrossLayerFusion
-from pyg_hsi.nn.models.patch_network import PatchNetwork, spectra_and_index
+from pyg_hsi.nn.models.patch_network import PatchNetwork, rename_graph, spectra_and_index
 from pyg_hsi.nn.prior import SpectralPriorEncoder
 from pyg_hsi.nn.shallow import ShallowEncoder
 
 # Nodes predicted at a time: few enough for a CPU's cache, and enough to keep a GPU busy.
-_CPU_CHUNK = 2**12
+_CPU_CHUNK = 2**11
 _GPU_CHUNK = 2**17
 
 
@@ -61,13 +61,14 @@ class DAPGNet(PatchNetwork):
         lambda_spe: float = 1e-4,
     ) -> None:
         super().__init__()
+        self.register_load_state_dict_pre_hook(rename_graph)
         self.k, self.lambda_aux, self.lambda_spe = k, lambda_aux, lambda_spe
         width = hidden_channels
         if not (use_prior and (use_gate or use_adaptive_graph)):
             prior_channels = 0
         self.shallow = ShallowEncoder(in_channels, width, components)
         self.prior = SpectralPriorEncoder(prior_channels) if prior_channels else None
-        self.graph = (
+        self.learned_graph = (
             AdaptiveGraph(width, prior_channels, heads, k, 2 * k) if use_adaptive_graph else None
         )
         self.lin_start = nn.Linear(width, width)
@@ -75,6 +76,8 @@ class DAPGNet(PatchNetwork):
             PhysicsGatedConv(width, prior_channels if use_gate else 0, heads)
             for _ in range(num_layers)
         )
+        for conv in self.convs:
+            conv.explain = False  # an explainer's edge mask is not over the learned edges
         self.fusion = CrossLayerFusion(width, num_layers + 1)
         self.enhance = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
         self.lin_hidden = nn.Linear(3 * width, width)
@@ -83,10 +86,15 @@ class DAPGNet(PatchNetwork):
             nn.Linear(width, num_classes) for _ in range(num_layers if lambda_aux else 0)
         )
 
+    @property
+    def graph(self) -> AdaptiveGraph | None:
+        """``learned_graph``. ``torch.export`` cannot take a submodule of this name."""
+        return self.learned_graph
+
     def features(self, x: Tensor, index: Tensor) -> Tensor:
         """What enters the last linear layer, one row for each patch of ``x[index]``."""
         prior = None if self.prior is None else self.prior(x)  # eq. 2, once for each pixel
-        if self.training or torch.is_grad_enabled():
+        if self.training or torch.is_grad_enabled() or torch.compiler.is_compiling():
             return self._readout(self._diffuse(x, prior, index))
         patches = max(1, (_CPU_CHUNK if x.is_cpu else _GPU_CHUNK) // index.size(1) ** 2)
         features = []
@@ -123,15 +131,15 @@ class DAPGNet(PatchNetwork):
         states = [self.lin_start(features)]
         for conv in self.convs:
             states.append(conv(states[-1], adjacency, prior))  # eqs. 13 to 17
-        return [state.unflatten(0, (len(index), -1)) for state in states]
+        return [state.unflatten(0, (-1, index.size(1) ** 2)) for state in states]
 
     def _adjacency(self, features: Tensor, prior: Tensor | None, index: Tensor) -> Tensor:
         dtype = torch.promote_types(features.dtype, torch.float32)
         steps = torch.arange(index.size(1), dtype=dtype, device=index.device)
         pos = torch.cartesian_prod(steps, steps)
-        if self.graph is None:
-            return spatial_graph(pos, len(index), self.k)
-        return self.graph(features, prior, pos, dense=True)
+        if self.learned_graph is None:
+            return spatial_graph(pos, index.size(0), self.k)
+        return self.learned_graph(features, prior, pos, dense=True)
 
     def _readout(self, states: list[Tensor]) -> Tensor:
         fused = self.fusion([state.flatten(0, 1) for state in states]).view_as(states[0])  # eq. 18

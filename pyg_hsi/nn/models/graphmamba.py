@@ -8,7 +8,7 @@ from torch_geometric.data import Data
 from pyg_hsi.errors import InputError
 from pyg_hsi.nn.attention import dense_attention
 from pyg_hsi.nn.conv.token_graph import TokenGraph
-from pyg_hsi.nn.models.patch_network import PatchNetwork
+from pyg_hsi.nn.models.patch_network import PatchNetwork, rename_graph
 
 _TOKEN_CHANNELS = 64
 _STATE_CHANNELS = 128
@@ -43,6 +43,7 @@ class GraphMamba(PatchNetwork):
         lambda_l2: float = 0.01,
     ) -> None:
         super().__init__()
+        self.register_load_state_dict_pre_hook(rename_graph)
         if not (use_graph or use_attention):
             raise InputError("use_graph and use_attention are both off. Keep at least one.")
         self.num_tokens, self.lambda_l2 = num_tokens, lambda_l2
@@ -52,7 +53,8 @@ class GraphMamba(PatchNetwork):
         self.spectral = nn.Linear(in_channels, width)
         if use_graph:
             self.lin_score = nn.Linear(width, 1)
-            self.graph = TokenGraph(width, width)
+            self.learned_graph = TokenGraph(width, width)
+            self.learned_graph.explain = False  # an explainer's edge mask is not over the tokens
             self.fuse_graph = nn.Linear(width, width)
         if use_attention:
             self.lin_query = nn.Linear(width, _STATE_CHANNELS)
@@ -60,19 +62,26 @@ class GraphMamba(PatchNetwork):
             self.lin_value = nn.Linear(width, _STATE_CHANNELS)
             self.fuse_attention = nn.Linear(_STATE_CHANNELS, width)
         self.gru = nn.GRU(width, _STATE_CHANNELS)
-        with torch.no_grad():
-            # Give the units memories of up to a whole sequence. With the usual biases they forget
-            # the graph's tokens, which come first, before any gradient can reach them.
-            _, update_bias, _ = self.gru.get_parameter("bias_hh_l0").chunk(3)
-            update_bias.uniform_(1, _LONGEST_MEMORY).log_()
+        self._lengthen_memory()
         self.lin_hidden = nn.Linear(_STATE_CHANNELS, _STATE_CHANNELS)
         self.head = nn.Linear(_STATE_CHANNELS, num_classes)
+
+    def reset_parameters(self) -> None:
+        """Draw all weights anew."""
+        super().reset_parameters()
+        self._lengthen_memory()
+
+    @torch.no_grad()
+    def _lengthen_memory(self) -> None:
+        """With the usual biases, the GRU forgets the graph's tokens before they get a gradient."""
+        _, update_bias, _ = self.gru.get_parameter("bias_hh_l0").chunk(3)
+        update_bias.uniform_(1, _LONGEST_MEMORY).log_()
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
         """What enters the last linear layer, one row for each patch of ``x[index]``."""
         spectral = self.spectral(x).relu()  # eq. 2, once for each pixel
         memory = (self.lin_key(spectral), self.lin_value(spectral)) if self.use_attention else ()
-        whole = torch.is_grad_enabled() or not x.is_cpu
+        whole = torch.is_grad_enabled() or torch.compiler.is_compiling() or not x.is_cpu
         parts = [index] if whole else index.split(max(1, _CPU_CHUNK // index.size(1) ** 2))
         sequence = torch.cat([self._sequence(x, part, spectral, *memory) for part in parts], dim=1)
         state = None
@@ -91,7 +100,7 @@ class GraphMamba(PatchNetwork):
         sequence = []
         if self.use_graph:
             nodes = self._prioritise(spatial, F.embedding(pixels, spectral))  # eqs. 3 to 7
-            sequence.append(self.fuse_graph(self.graph(nodes)))  # eqs. 8 to 10
+            sequence.append(self.fuse_graph(self.learned_graph(nodes)))  # eqs. 8 to 10
         if self.use_attention:
             inputs = self.lin_query(spatial), *(F.embedding(pixels, one) for one in memory)
             attended = dense_attention(*(one.unsqueeze(2) for one in inputs))  # eqs. 11 to 13

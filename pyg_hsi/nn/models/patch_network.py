@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.data import Data
+from torch_geometric.nn.inits import reset
 
 from pyg_hsi.errors import InputError
 
@@ -15,18 +16,27 @@ class PatchNetwork(nn.Module):
 
     head: nn.Linear
 
-    def forward(self, data: Data | Tensor, index: Tensor | None = None) -> Tensor:
+    def reset_parameters(self) -> None:
+        """Draw all weights anew."""
+        for module in self.children():
+            reset(module)
+
+    def forward(
+        self, data: Data | Tensor, index: Tensor | None = None, batch: Tensor | None = None
+    ) -> Tensor:
         """Classify patches.
 
         Args:
-            data: A ``Batch`` or ``Data`` whose nodes run through each patch row by row; or
-                distinct spectra, ``[pixels, bands]``, so that overlapping patches share work.
-            index: With spectra, each patch's pixels among them, ``[patches, size, size]``.
+            data: A ``Batch`` or ``Data`` whose nodes run through each patch row by row, or its
+                ``x``; or distinct spectra, ``[pixels, bands]``, so that patches share work.
+            index: With distinct spectra, each patch's pixels among them, ``[patches, size, size]``.
+                With ``x``, PyG's ``Explainer`` passes ``edge_index`` here, which is not read.
+            batch: With the ``x`` of several patches, each node's patch.
 
         Returns:
             The logits, ``[patches, num_classes]``.
         """
-        return self.head(self.features(*spectra_and_index(data, index)))
+        return self.head(self.features(*spectra_and_index(data, index, batch)))
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
         """What enters the last linear layer, one row for each patch of ``x[index]``."""
@@ -37,16 +47,26 @@ class PatchNetwork(nn.Module):
         return F.cross_entropy(self(data, index), y)
 
 
-def spectra_and_index(data: Data | Tensor, index: Tensor | None) -> tuple[Tensor, Tensor]:
-    """Either form of a :class:`PatchNetwork`'s input, as spectra and an index into them."""
+def spectra_and_index(
+    data: Data | Tensor, index: Tensor | None, batch: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Any form of a :class:`PatchNetwork`'s input, as spectra and an index into them."""
     x = data if isinstance(data, Tensor) else data.x
-    if index is not None:
+    if index is not None and index.dim() == 3:
         return x, index
-    patches = getattr(data, "num_graphs", 1)
+    patches = getattr(data, "num_graphs", 1) if batch is None else int(batch.max()) + 1
     size = math.isqrt(len(x) // patches)
     if x.dim() != 2 or patches * size * size != len(x):
         raise InputError(
             f"x has the shape {list(x.shape)} for {patches} patch(es). Give [nodes, bands] for "
             "square patches of one size, as PatchDataset does."
         )
+    if index is not None and (index.dim() != 2 or len(index) != 2):
+        raise InputError(f"index has the shape {list(index.shape)}. Give [patches, size, size].")
     return x, torch.arange(len(x), device=x.device).view(patches, size, size)
+
+
+def rename_graph(_: nn.Module, state: dict[str, Tensor], prefix: str, *__: object) -> None:
+    """Let weights load that version 0.1.0 stored under ``graph``."""
+    for key in [key for key in state if key.startswith(f"{prefix}graph.")]:
+        state[f"{prefix}learned_{key.removeprefix(prefix)}"] = state.pop(key)

@@ -283,9 +283,11 @@ class LayerContract:
         assert_close(self.in_both_forms(layer), expected)
 
     def test_another_aggregation_is_honoured(self, layer):
-        plain = self.in_both_forms(layer)
+        plain, made = self.in_both_forms(layer), self.layer_class(*self.arguments, aggr="max")
+        made.load_state_dict(layer.state_dict())
         layer.aggr_module = MaxAggregation()
         found = self.in_both_forms(layer)
+        assert_close(self.in_both_forms(made), found)
         assert_close(found[0], found[1])
         assert not torch.allclose(found, plain)
 
@@ -306,7 +308,11 @@ class LayerContract:
         few = torch.tensor([[0, 1, 4, 2], [0, 0, 1, 1]])
         expected = self.run(layer, x, edge_index, weight)
         between = self.bipartite and self.run(layer, (x[:5], x[5:]), few)
-        layer.flow = "target_to_source"
+        state, layer = (
+            layer.state_dict(),
+            self.layer_class(*self.arguments, flow="target_to_source"),
+        )
+        layer.load_state_dict(state)
         assert_close(self.run(layer, x, edge_index.flip(0), weight), expected)
         assert_close(self.run(layer, x, as_blocks(edge_index, weight).mT), expected)
         if self.bipartite:  # as in PyG, a pair follows the rows of edge_index
@@ -315,7 +321,7 @@ class LayerContract:
     def test_wrong_shapes_are_refused_and_not_broadcast(self, layer):
         x, edge_index, weight = self.graph()
         extras = self.node_inputs(x)
-        for wrong in (x[:, 0], x[None], (x, None)):
+        for wrong in (x[:, 0], x[None], (None, x)):
             with pytest.raises(InputError, match="nodes, channels"):
                 layer(wrong, edge_index, *extras)
         for wrong in (weight[:1], weight[:, None]) if self.weighted else ():
@@ -436,3 +442,36 @@ class AttentionContract(LayerContract):
         x, edge_index, _ = self.graph()
         _, (_, alpha) = self.call(layer, x, edge_index, return_attention_weights=True)
         assert_close(self.explain(layer, AttentionExplainer()), alpha[:EDGES].amax(dim=1))
+
+    def test_dropout_drops_attention_weights_in_training_alone(self, layer):
+        dropping = self.layer_class(*self.arguments, dropout=0.5)
+        dropping.load_state_dict(layer.state_dict())
+        plain = self.in_both_forms(layer)
+        assert not any(map(torch.allclose, self.in_both_forms(dropping), plain))
+        alpha, dropped = (
+            self.call(one, *self.graph(), return_attention_weights=True)[1][1]
+            for one in (layer, dropping)
+        )
+        assert 0.2 < (dropped == 0).float().mean() < 0.8
+        assert_close(dropped, 2 * alpha * (dropped != 0))
+        assert_close(self.in_both_forms(dropping.eval()), plain)
+
+    def test_targets_without_features_count_as_zeros(self, layer):
+        x, edge_index = self.graph()[0], torch.tensor([[0, 1, 4, 2], [0, 0, 1, 1]])
+        for size, count in (None, NODES), ((NODES, 3), 3):
+            zeros = torch.zeros(count, self.channels)
+            found = layer((x, None), edge_index, *self.node_inputs(zeros), size=size)
+            assert_close(found, self.call(layer, (x, zeros), edge_index))
+        with pytest.raises(InputError, match="size is"):
+            self.call(layer, x, edge_index, size=(NODES, 3))
+
+    def test_edge_attr_is_learned_from_and_never_ignored(self, layer):
+        x, edge_index, _ = self.graph()
+        edge_attr = torch.randn(EDGES, 2, requires_grad=True)
+        conv = self.layer_class(*self.arguments, edge_dim=2)
+        out = self.call(conv, x, edge_index, edge_attr=edge_attr)
+        assert_close(self.call(conv, x, edge_index, edge_attr), out)
+        assert torch.autograd.grad(out.sin().sum(), edge_attr)[0].any()
+        for one, given in (layer, edge_attr), (conv, None), (conv, edge_attr[:1]):
+            with pytest.raises(InputError, match="edge_attr"):
+                self.call(one, x, edge_index, edge_attr=given)

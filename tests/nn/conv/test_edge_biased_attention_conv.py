@@ -1,6 +1,7 @@
 import pytest
 import torch
 from torch.testing import assert_close
+from torch_geometric.nn import TransformerConv
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.nn import EdgeBiasedAttentionConv
@@ -54,3 +55,12 @@ def test_an_edge_to_a_missing_node_is_refused(conv):
 def test_heads_must_divide_the_width():
     with pytest.raises(InputError, match="4 heads"):
         EdgeBiasedAttentionConv(4, 6, heads=4)
+
+
+def test_edge_attr_works_as_in_transformerconv():
+    x, edge_index, _ = random_graph(4)
+    edge_attr = torch.randn(edge_index.size(1), 5)
+    stock = TransformerConv(4, 3, heads=2, edge_dim=5, root_weight=False)
+    conv = EdgeBiasedAttentionConv(4, 6, heads=2, edge_dim=5)
+    assert not conv.load_state_dict(stock.state_dict(), strict=False).missing_keys
+    assert_close(conv(x, edge_index, edge_attr), stock(x, edge_index, edge_attr))

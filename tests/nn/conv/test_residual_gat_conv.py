@@ -51,6 +51,20 @@ def test_heads_sum_to_those_of_gatconv_even_on_raw_radiance():
         assert_close(conv(features, edge_index), expected)
 
 
+def test_edge_attr_and_size_work_as_in_gatconv():
+    x, edge_index = torch.randn(5, 4), torch.tensor([[0, 1, 4, 2, 3], [0, 0, 1, 1, 1]])
+    stock = GATConv(4, 4, 3, concat=False, add_self_loops=False, bias=False, edge_dim=2)
+    conv = ResidualGATConv(4, heads=3, edge_dim=2)
+    state = {"att_src": stock.att_src[0], "att_dst": stock.att_dst[0]}
+    state["weight"] = stock.lin.weight.view(3, 4, 4)
+    state["lin_edge.weight"] = (stock.att_edge[0, :, None] @ stock.lin_edge.weight.view(3, 4, 2))[
+        :, 0
+    ]
+    conv.load_state_dict(state)
+    arguments = (x, None), edge_index, torch.randn(5, 2), (5, 3)
+    assert_close(conv(*arguments), (3 * stock(*arguments)).relu())
+
+
 def test_a_lazy_width_is_refused():
     with pytest.raises(ValueError, match="positive"):
         ResidualGATConv(-1)

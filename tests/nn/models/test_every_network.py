@@ -1,10 +1,13 @@
 """What holds for every network: hooks and pruning see each module, and half precision works."""
 
+import copy
+
 import pytest
 import torch
 import torch.nn.functional as F
 from torch.nn.utils import prune
 from torch.testing import assert_close
+from torch_geometric.explain import Explainer, GNNExplainer
 from torch_geometric.nn import Aggregation
 
 from pyg_hsi.data.graph import grid_edges
@@ -86,9 +89,7 @@ def test_a_pruned_network_trains(network, x):
 
 def test_second_derivatives(network, x):
     network.double().eval()
-    if isinstance(network, DAPGNet):  # a straight-through gradient is no true derivative
-        network.graph.screens.requires_grad_(False)
-    elif isinstance(network, GraphMamba):
+    if isinstance(network, GraphMamba):  # a straight-through gradient is no true derivative
         network.lin_score.requires_grad_(False)
     x = x.double().requires_grad_()
     assert torch.autograd.gradgradcheck(lambda x: predict(network, x), x, fast_mode=True)
@@ -116,3 +117,56 @@ def test_the_autoencoders_losses_do_not_overflow_float16():
         expected = loss(z, edges)
         torch.manual_seed(0)
         assert_close(loss(z.half(), edges), expected, atol=1e-2, rtol=0)
+
+
+def test_reset_parameters_gives_a_network_like_a_new_one(network):
+    new = copy.deepcopy(network.state_dict())
+    for value in network.state_dict().values():
+        value.fill_(123)
+    network.reset_parameters()
+    for name, value in network.state_dict().items():
+        assert value.max() < 9, name
+        if value.numel() > 100 or not new[name].is_floating_point():
+            assert (value.float().mean() - new[name].float().mean()).abs() < 0.2, name
+
+
+@pytest.mark.filterwarnings("ignore:The tensor attributes")
+@torch.no_grad()
+def test_export(network, x):
+    second = INDEX if isinstance(network, DAPGNet | GraphMamba) else EDGES
+    shapes = [{0: torch.export.Dim.DYNAMIC}] * 2 if second is INDEX else None
+    exported = torch.export.export(network.eval(), (x, second), dynamic_shapes=shapes).module()
+    other = x.flip(0), second[:3] if shapes else second.flip(1)
+    assert_close(exported(*other), network(*other))
+
+
+class Means(torch.nn.Module):
+    """An explainer needs one tensor, where a variational encoder gives two."""
+
+    def __init__(self, vgae):
+        super().__init__()
+        self.vgae = vgae
+
+    def forward(self, x, edge_index):
+        return self.vgae.encode(x, edge_index)
+
+
+def test_an_explainer_finds_the_bands_and_the_patch_that_count(network, x):
+    patches = isinstance(network, DAPGNet | GraphMamba)
+    model = Means(network) if isinstance(network, SuperpixelVGAE) else network
+    config = {"mode": "regression", "task_level": "graph" if patches else "node"}
+    explainer = Explainer(
+        model,
+        GNNExplainer(epochs=2),
+        "phenomenon",
+        config | {"return_type": "raw"},
+        node_mask_type="attributes",
+        edge_mask_type=None if patches else "object",
+    )
+    x, edges = x.repeat(2, 1), torch.cat([EDGES, EDGES + 16], dim=1)
+    x[:, 2] = 0
+    batch = {"batch": torch.arange(32) // 16} if patches else {}
+    target = torch.ones(2 if patches else 32, 3)
+    mask = explainer(x, edges, target=target, index=0, **batch).node_mask
+    assert (mask[:16].sum(dim=0) > 0).tolist() == [band != 2 for band in range(BANDS)]
+    assert not mask[16:].any()

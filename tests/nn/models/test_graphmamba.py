@@ -30,7 +30,7 @@ def dense(network, patch):
         score = network.lin_score(tokens)
         nodes = tokens[score[:, 0].argsort(descending=True)[:TOKENS]]
         aggregated = (nodes @ nodes.T) @ nodes / (TOKENS * 64**0.5)
-        sequence += network.fuse_graph(network.graph.lin(aggregated).relu())
+        sequence += network.fuse_graph(network.learned_graph.lin(aggregated).relu())
     if network.use_attention:
         scores = network.lin_query(spatial) @ network.lin_key(spectral).T / 128**0.5
         sequence += network.fuse_attention(scores.softmax(-1) @ network.lin_value(spectral))
