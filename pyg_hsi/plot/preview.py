@@ -23,39 +23,42 @@ def thin(raster: np.ndarray) -> np.ndarray:
     return raster[::step, ::step].copy()
 
 
-def false_colour(scene: SceneLike) -> np.ndarray:
+def false_colour(scene: SceneLike, *, full_size: bool = False) -> np.ndarray:
     """Three bands as a uint8 RGB image, at most 800 pixels a side and black only where invalid.
 
     Args:
         scene: A ``Scene`` or a ``[height, width, bands]`` array. With wavelengths, the bands are
             near infrared, red and green. Each is stretched from its 2nd to its 98th percentile.
+        full_size: Keep every pixel, however large the scene.
 
     Example:
         >>> false_colour(np.random.default_rng(0).random((20, 30, 50))).shape
         (20, 30, 3)
     """
     scene = as_scene(scene)
-    valid = thin(scene.valid)
+    step = 1 if full_size else preview_step(scene.shape)
+    valid = scene.valid[::step, ::step]
     image = np.zeros((*valid.shape, 3), np.uint8)
     if valid.any():
-        image[valid] = _stretch(_thin_bands(scene, _display_bands(scene))[valid])
+        for channel, values in enumerate(_read_bands(scene, _display_bands(scene), step)):
+            image[..., channel][valid] = _stretch(values[valid])
     return image
 
 
-def _thin_bands(scene: Scene, bands: np.ndarray) -> np.ndarray:
-    """What :func:`thin` gives of some bands, read window by window."""
-    step = preview_step(scene.shape)
-    values = np.empty((*thin(scene.valid).shape, len(bands)))
+def _read_bands(scene: Scene, bands: np.ndarray, step: int) -> np.ndarray:
+    """``[bands, rows, columns]`` of every so many rows and columns, read window by window."""
+    values = np.empty((*scene.valid[::step, ::step].shape, len(bands)), np.float32)
     for window in scene.windows():
         rows, columns = (slice(-side.start % step, None, step) for side in window)
         place = [slice(math.ceil(one.start / step), math.ceil(one.stop / step)) for one in window]
-        values[*place] = scene.cube[window.rows, window.columns][rows, columns][..., bands]
-    return values
+        with np.errstate(over="ignore"):  # nodata may be the lowest float64
+            values[*place] = scene.cube[window.rows, window.columns][rows, columns][..., bands]
+    return np.moveaxis(values, -1, 0)
 
 
 def _stretch(values: np.ndarray) -> np.ndarray:
-    low, high = np.percentile(values, [2, 98], axis=0)
-    shares = (values - low) / np.where(high > low, high - low, 1)
+    low, high = np.percentile(values, [2, 98])
+    shares = (values - float(low)) / (float(high - low) or 1)
     return _DARKEST + (255 - _DARKEST) * shares.clip(0, 1)
 
 

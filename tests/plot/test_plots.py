@@ -75,6 +75,7 @@ def test_false_colour_takes_bands_by_wavelength_and_thins_across_windows(monkeyp
     low, high = np.nanpercentile(shown, [2, 98], axis=(0, 1))
     expected = np.nan_to_num(40 + 215 * np.clip((shown - low) / (high - low), 0, 1))
     np.testing.assert_allclose(image, expected, atol=1)
+    assert plot.false_colour(cube, full_size=True).shape == (23, 29, 3)
 
 
 def test_a_lone_label_survives_thinning():
