@@ -1,7 +1,12 @@
 from .areas import pixel_areas as pixel_areas
+from .estimates import AreaEstimates as AreaEstimates
+from .estimates import estimate_areas as estimate_areas
 from .experiments.benchmark import benchmark as benchmark
 from .experiments.results import Entry as Entry
 from .experiments.results import Results as Results
+from .folds import cross_validate as cross_validate
+from .intervals import accuracy_interval as accuracy_interval
+from .sampling import stratified_sample as stratified_sample
 from .scores import ClassScores as ClassScores
 from .scores import ClusterScores as ClusterScores
 from .tally import evaluate as evaluate

@@ -44,6 +44,17 @@ class Areas:
         self.pixels += other.pixels
         self.square_metres += other.square_metres
 
+    @property
+    def unit(self) -> tuple[str, float] | None:
+        """The unit to print areas in, and its square metres; None if the areas are not known."""
+        total = self.square_metres.sum()
+        return None if not total > 0 else ("ha", 1e4) if total >= 1e5 else ("m2", 1)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each class's square metres where they are known, and otherwise its pixels."""
+        return self.square_metres if self.unit else self.pixels
+
     def per_class(self) -> list[Json]:
         keys = "code", "name", "pixels", "area_m2"
         rows = zip(self.classes.codes, self.classes.names, self.pixels, self.square_metres)

@@ -95,6 +95,12 @@ class Holdout:
         """The positions of the scenes that have test labels."""
         return [place for place, one in enumerate(self.test) if one.labelled.any()]
 
+    @property
+    def holds_out_scenes(self) -> bool:
+        """Whether several scenes are tested, and others alone train."""
+        trained = {place for place, one in enumerate(self.train) if one.labelled.any()}
+        return bool(trained) and len(self.tested) > 1 and trained.isdisjoint(self.tested)
+
     @cached_property
     def facts(self) -> Json:
         """What a report says of the split."""

@@ -1,6 +1,5 @@
 """What one run of a model did and found, as text and as JSON."""
 
-import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,17 @@ from pyg_hsi.strings import one_line
 
 if TYPE_CHECKING:
     from pyg_hsi.estimators.base import SceneEstimator
+    from pyg_hsi.evaluation.estimates import AreaEstimates
+    from pyg_hsi.evaluation.folds import Folds
+
+_OF_THE_TRAINING_SCENES = {
+    "expected accuracy away from the labels": (
+        "Away from the labels, expect about {:.0%} of the map to be right."
+    ),
+    "share of the map decided by position": (
+        "{:.0%} of the map was decided by position, and not by spectrum."
+    ),
+}
 
 
 @dataclass
@@ -33,6 +43,11 @@ class Report:
     scenes: list[Json] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """By name, why a scene could not be mapped."""
+    folds: "Folds | None" = None
+    estimates: "AreaEstimates | None" = None
+    warnings: list[str] = field(default_factory=list)
+    command: str | None = None
+    """The command line that repeats the run."""
 
     def to_dict(self) -> Json:
         """Plain values, with scores as fractions."""
@@ -47,32 +62,58 @@ class Report:
             "versions": versions(),
             "model": model,
             "split": self.holdout and self.holdout.facts,
+            "folds": self.folds and self.folds.facts,
             "scores": self.scores and self.scores.to_dict() | calibration,
             "areas": self.areas and self.areas.per_class(),
+            "estimates": self.estimates and self.estimates.to_dict(),
             "scenes": self.scenes,
             "failures": self.failures,
+            "warnings": self.warnings,
+            "command": self.command,
             "seconds": self.watch.seconds,
         }
         return plain(content)
 
     def __str__(self) -> str:
-        lines = []
-        for key, choice in plain(self.model.describe() if self.model else {}).items():
-            lines.append(
-                one_line(f"{key[:1].upper()}{key[1:].replace('_', ' ')}: {_in_words(choice)}")
-            )
-        if self.holdout and (self.holdout.train or self.holdout.test):
+        lines = [*self.choices(), *self.findings(), *self.outlook()]
+        return "\n\n".join([*map(str, self.tables()), "\n".join(lines)]).strip("\n")
+
+    def choices(self) -> list[str]:
+        """A line for each thing that the model chose for itself."""
+        return [
+            one_line(f"{key[:1].upper()}{key[1:].replace('_', ' ')}: {_in_words(choice)}")
+            for key, choice in plain(self.model.describe() if self.model else {}).items()
+            if key not in _OF_THE_TRAINING_SCENES
+        ]
+
+    def outlook(self) -> list[str]:
+        """Lines on how far the model itself trusts its map of the scenes that it trained on."""
+        described = self.model.describe() if self.model and self.holdout else {}
+        return [
+            sentence.format(described[key])
+            for key, sentence in _OF_THE_TRAINING_SCENES.items()
+            if described.get(key) is not None
+        ]
+
+    def findings(self) -> list[str]:
+        """Lines on how the map was tested, and on its overall scores."""
+        lines = self.estimates.summary() if self.estimates else []
+        if self.folds:
+            lines.append(str(self.folds))
+            if self.settings.get("min_area"):
+                lines.append("The scores are of the map before its small regions were merged.")
+        elif self.holdout and (self.holdout.train or self.holdout.test):
             lines.append(str(self.holdout))
         elif self.scores:
             lines.append("No split: every label given is scored, even if it trained the model.")
         if self.calibration_error is not None:
             lines.append(f"Calibration error {percent(self.calibration_error)}%")
-        if self.scores:
-            lines.append(self.scores.headline())
-        return "\n\n".join([*map(str, self._tables()), "\n".join(lines)]).strip("\n")
+        return lines + (self.scores.summary() if self.scores else [])
 
-    def _tables(self) -> list[Table]:
+    def tables(self) -> list[Table]:
         """One table where scores and areas are of the same classes; for clusters, two."""
+        if self.estimates:
+            return [self.estimates.table()]
         tables = [self.scores.table()] if self.scores else []
         if self.areas is None:
             return tables
@@ -88,11 +129,13 @@ class Report:
     def _columns(self, areas: Areas) -> dict[str, list[str]]:
         columns = {}
         if self.holdout and self.holdout.train:
-            trained = np.sum([one.counts() for one in self.holdout.train], axis=0)
+            counts = np.sum([one.counts() for one in self.holdout.train], axis=0)
+            places = areas.classes.find(self.holdout.train[0].classes)
+            trained = np.bincount(places, counts, len(areas.classes)).astype(int)
             columns["Trained"] = [f"{count:,}" for count in trained]
         columns["Map pixels"] = [f"{count:,}" for count in areas.pixels]
-        if (total := areas.square_metres.sum()) > 0 and math.isfinite(total):
-            unit, size = ("ha", 1e4) if total >= 1e5 else ("m2", 1)
+        if areas.unit:
+            unit, size = areas.unit
             columns[f"Area {unit}"] = [f"{area / size:,.2f}" for area in areas.square_metres]
         return columns
 

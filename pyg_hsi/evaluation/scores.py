@@ -26,6 +26,10 @@ class Scores:
     """Pixel counts, with a row for each of ``classes`` and a column for each of ``columns``."""
     unmapped: int
     """Labelled pixels at which the map has no data. They are not scored."""
+    counted: str = "pixels"
+    """What ``confusion`` counts: pixels or objects."""
+    by_object: "Scores | None" = None
+    """Where objects were given, the scores that count each one once."""
 
     @property
     def pixels(self) -> int:
@@ -63,19 +67,22 @@ class Scores:
 
     def per_class(self) -> list[Json]:
         """One record for each class."""
-        keys = "code", "name", "pixels", "producer_accuracy", "user_accuracy"
+        keys = "code", "name", self.counted, "producer_accuracy", "user_accuracy"
         values = self.confusion.sum(1), self.producer_accuracy, self.user_accuracy
         rows = zip(self.classes.codes, self.classes.names, *(array.tolist() for array in values))
         return [dict(zip(keys, row)) for row in rows]
 
     def to_dict(self) -> Json:
         """Everything, as plain Python values."""
-        return self.overall() | {
-            "pixels": self.pixels,
+        by_object = {"by_object": self.by_object.to_dict()} if self.by_object else {}
+        return {
+            **self.overall(),
+            self.counted: self.pixels,
             "unmapped_pixels": self.unmapped,
             "per_class": self.per_class(),
             "confusion": self.confusion.tolist(),
             "confusion_columns": list(self.columns.codes),
+            **by_object,
         }
 
     @staticmethod
@@ -95,7 +102,7 @@ class Scores:
     def headline(self) -> str:
         """The overall scores on one line."""
         skipped = f" ({self.unmapped:,} more have no data in the map)" if self.unmapped else ""
-        return f"{'  '.join(self.printed())}  on {self.pixels:,} pixels{skipped}"
+        return f"{'  '.join(self.printed())}  on {self.pixels:,} {self.counted}{skipped}"
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.headline()})"
@@ -107,10 +114,15 @@ class Scores:
         rows = list(zip(self.classes.names, tested, *accuracies))
         return Table(["Class", "Tested", "Producer's %", "User's %"], rows)
 
+    def summary(self) -> list[str]:
+        """The lines that are printed under the table. The last is the headline."""
+        return [*(self.by_object.summary() if self.by_object else []), self.headline()]
+
     def __str__(self) -> str:
-        return f"{self.table()}\n\n{self.headline()}"
+        return "\n".join([str(self.table()), "", *self.summary()])
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class ClassScores(Scores):
     """Accuracy of a class map, from :func:`evaluate`. Scores are fractions, printed as percent.
 
@@ -124,6 +136,11 @@ class ClassScores(Scores):
     """
 
     HEADLINE: ClassVar[dict[str, str]] = {"oa": "OA", "aa": "AA", "kappa": "kappa"}
+
+    oa_interval: tuple[float, float] | None = None
+    """From a command or :func:`cross_validate`, a 95% interval for ``oa``."""
+    interval_units: tuple[int, str] | None = None
+    """How many units the interval resampled, and whether scenes, objects or regions."""
 
     @property
     def matches(self) -> tuple[np.ndarray, np.ndarray]:
@@ -145,6 +162,22 @@ class ClassScores(Scores):
         shares = self.confusion / self.pixels
         chance = float(shares.sum(0) @ shares.sum(1))
         return (self.oa - chance) / (1 - chance) if chance < 1 else float("nan")
+
+    def to_dict(self) -> Json:
+        if not (self.oa_interval and self.interval_units):
+            return super().to_dict()
+        units = dict(zip(("count", "kind"), self.interval_units))
+        return super().to_dict() | {"oa_interval": list(self.oa_interval), "interval_units": units}
+
+    def summary(self) -> list[str]:
+        *lines, headline = super().summary()
+        if self.oa_interval and self.interval_units:
+            (low, high), (count, kind) = map(percent, self.oa_interval), self.interval_units
+            lines.append(
+                f"95% interval of the OA on {self.counted}: {low} to {high}, "
+                f"from resampling {count:,} {kind}"
+            )
+        return [*lines, headline]
 
 
 class ClusterScores(Scores):

@@ -1,12 +1,11 @@
 """One table of text, in the forms that terminals, papers and spreadsheets take."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pyg_hsi.io.tables import csv_text
 from pyg_hsi.strings import one_line
 
 _LATEX = {
@@ -64,11 +63,10 @@ class Table(NamedTuple):
 
     def csv(self) -> str:
         """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-        out = io.StringIO()
-        csv.writer(out, lineterminator="\n").writerows(
-            [_spreadsheet_cell(cell) for cell in row] for row in (self.header, *self.rows)
+        return csv_text(
+            [one_line(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in (self.header, *self.rows)
         )
-        return out.getvalue()
 
 
 def percent(fraction: float | None) -> str:
@@ -82,10 +80,3 @@ def escape_markdown(text: str) -> str:
 
 def escape_latex(text: str) -> str:
     return one_line(text).translate(str.maketrans(_LATEX))
-
-
-def _spreadsheet_cell(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    text = one_line(cell)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

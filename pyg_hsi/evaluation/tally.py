@@ -96,7 +96,7 @@ def evaluate(
         maps = share_classes(maps)
         classes = maps[0].classes
     if clusters is None:
-        clusters = bool(classes and all(re.fullmatch(r"Cluster \d+", n) for n in classes.names))
+        clusters = classes is not None and are_clusters(classes)
     tally = Tally(each[0].classes)
     for one, truth in zip(maps, each):
         codes = np.asarray(one)
@@ -108,6 +108,11 @@ def evaluate(
         for window in map_windows(codes.shape):
             tally.add(truth.index[window], codes[window])
     return tally.scores(classes, clusters)
+
+
+def are_clusters(classes: ClassTable) -> bool:
+    """Whether a map's class table is a clusterer's."""
+    return bool(classes) and all(re.fullmatch(r"Cluster \d+", name) for name in classes.names)
 
 
 def map_windows(shape: tuple[int, ...]) -> list[Window]:
