@@ -13,6 +13,8 @@ COMMANDS = [  # modules of pyg_hsi.cli.commands
     "cluster",
     "predict",
     "evaluate",
+    "sample",
+    "estimate",
     "benchmark",
 ]
 

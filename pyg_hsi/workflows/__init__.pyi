@@ -3,6 +3,8 @@ from .jobs import classify as classify
 from .jobs import cluster as cluster
 from .jobs import predict as predict
 from .outputs import Outputs as Outputs
+from .sampling import estimate as estimate
+from .sampling import sample as sample
 from .scoring import compare as compare
 from .scoring import score as score
 from .source import Source as Source

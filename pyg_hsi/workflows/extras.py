@@ -14,6 +14,8 @@ from pyg_hsi.io.outputs import Output, open_output, remove_earlier
 from pyg_hsi.workflows.outputs import Outputs
 from pyg_hsi.workflows.source import Source
 
+PLOTTED_SCENES = 6
+
 
 def draw_scenes(
     report: Report,
@@ -23,12 +25,10 @@ def draw_scenes(
     previews: dict[int, np.ndarray],
 ) -> None:
     """Draw the pictures that need the scenes. ``previews`` are thinned maps by position."""
-    if outputs.plot and previews and report.areas:
-        from pyg_hsi.workflows.overview import plot_overview
+    if outputs.plot and previews:
+        from pyg_hsi.workflows.overview import Shown, plot_overview
 
-        names = [entry.name if source.several else "" for entry in source.entries]
-        shown = [(at, names[at], open_scene(at), codes) for at, codes in previews.items()]
-        picture = plot_overview(report, report.areas.classes, shown)
+        picture = plot_overview(report, Shown(_names(source), previews, open_scene))
         picture.save(outputs.plot, overwrite=outputs.overwrite)
     elif outputs.plot:  # every scene failed
         remove_earlier(Output(Path(outputs.plot), Kind.PICTURE))
@@ -39,12 +39,29 @@ def draw_scenes(
         plot.plot_tsne(features, each[at].classes).save(outputs.tsne, overwrite=outputs.overwrite)
 
 
-def write_results(report: Report, outputs: Outputs) -> None:
+def write_results(
+    report: Report,
+    outputs: Outputs,
+    source: Source,
+    open_scene: Callable[[int], Scene] | None,
+    previews: dict[int, np.ndarray],
+) -> None:
     """Write the model, the confusion matrix and, last, the report."""
     if outputs.save and report.model:
         report.model.save(outputs.save, overwrite=outputs.overwrite)
     if outputs.confusion and report.scores:
         plot.plot_confusion(report.scores).save(outputs.confusion, overwrite=outputs.overwrite)
     if outputs.report:
+        if Path(outputs.report).suffix.lower() in (".html", ".htm"):
+            from pyg_hsi.workflows.html_report import html_report
+            from pyg_hsi.workflows.overview import Shown
+
+            text = html_report(report, Shown(_names(source), previews, open_scene))
+        else:
+            text = to_json(report.to_dict())
         with open_output(outputs.report, Kind.REPORT, outputs.overwrite) as file:
-            file.write_text(to_json(report.to_dict()), "utf-8")
+            file.write_text(text, "utf-8", "replace")
+
+
+def _names(source: Source) -> list[str]:
+    return [entry.name for entry in source.entries] if source.several else []

@@ -227,5 +227,5 @@ def _map_and_write(
             previews = write_maps(maps, report, source, outputs)
         with report.watch.stage("plot"):
             draw_scenes(report, source, outputs, open_scene, previews)
-        write_results(report, outputs)
+        write_results(report, outputs, source, open_scene, previews)
     return report

@@ -1,7 +1,8 @@
 """The picture of a job: for each scene its false colour, its labels and its map."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,31 +18,51 @@ from pyg_hsi.plot.picture import Picture
 from pyg_hsi.plot.preview import false_colour
 
 
-def plot_overview(
-    report: Report, classes: ClassTable, shown: Sequence[tuple[int, str, Scene, np.ndarray]]
-) -> Picture:
-    """Draw a row for each position, name, scene and thinned map in ``shown``, in ``classes``."""
+class Shown(NamedTuple):
+    """What a job can show of its scenes."""
+
+    names: Sequence[str]
+    """Of every scene; empty if the job was given a single file."""
+    previews: Mapping[int, np.ndarray]
+    """Some of the maps, thinned, by their scene's position."""
+    open_scene: Callable[[int], Scene] | None
+    """Gives a scene by its position, if the job read cubes."""
+
+
+def plot_overview(report: Report, shown: Shown) -> Picture:
+    rows, legends = overview_panels(report, shown)
+    return plot_panels([panel for row in rows for panel in row], legends, len(rows[0]))
+
+
+def overview_panels(
+    report: Report, shown: Shown
+) -> tuple[list[list[Panel]], dict[str, ClassTable]]:
+    """A row of images for each shown scene, and the legends of the labels and then the map."""
+    assert report.areas
     holdout, scores = report.holdout, report.scores
     sets = [each for each in (holdout.train, holdout.test) if each] if holdout else []
     if isinstance(scores, ClusterScores):
         mapped, labelled = matched_colours(scores, scores.classes), scores.classes
         legends = {"Labels": labelled, "Map": mapped}
     else:
-        tables = [classes, *(each[0].classes for each in sets)]
+        tables = [report.areas.classes, *(each[0].classes for each in sets)]
         mapped = labelled = merge_classes(tables)
         legends = {"": mapped}
     title = "Map"
     if holdout and scores and len(report.scenes) == 1:
         split = f"{holdout.name} split: " if holdout.train else ""
-        title += f" ({split}{scores.printed()[0]})"
-    panels = []
-    for place, name, scene, codes in shown:
-        panels.append(Panel(name or "False colour", false_colour(scene)))
+        test = f"{report.folds.count} folds: " if report.folds else split
+        title += f" ({test}{scores.printed()[0]})"
+    rows = []
+    for place, codes in shown.previews.items():
+        name, panels = shown.names[place] if shown.names else "", []
+        if shown.open_scene:
+            panels.append(Panel(name or "False colour", false_colour(shown.open_scene(place))))
         if holdout and sets:
             index = reduce(np.maximum, (each[place].with_classes(labelled).index for each in sets))
             panels.append(Panel(_role(holdout, place), paint_labels(Labels(index, labelled))))
-        panels.append(Panel(title, paint(codes, mapped)))
-    return plot_panels(panels, legends, len(panels) // len(shown))
+        rows.append([*panels, Panel(title if panels else name or title, paint(codes, mapped))])
+    return rows, legends
 
 
 def _role(holdout: Holdout, place: int) -> str:

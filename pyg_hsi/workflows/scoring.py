@@ -14,11 +14,13 @@ from pyg_hsi.datasets.public import find_public
 from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.report import Report
-from pyg_hsi.evaluation.tally import evaluate
+from pyg_hsi.evaluation.scorer import Scorer
+from pyg_hsi.evaluation.tally import are_clusters
 from pyg_hsi.io.atomic import all_or_none
 from pyg_hsi.io.maps.rasters import read_map
 from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder
-from pyg_hsi.workflows.extras import write_results
+from pyg_hsi.plot.preview import thin
+from pyg_hsi.workflows.extras import PLOTTED_SCENES, write_results
 from pyg_hsi.workflows.info import log_left_out
 from pyg_hsi.workflows.outputs import Outputs, refuse
 from pyg_hsi.workflows.source import Source
@@ -74,11 +76,15 @@ def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report
             labels = source.read_labels(grids)
         with report.watch.stage("score"):
             maps = share_classes(found)
-            report.scores = evaluate(maps, labels, clusters=clusters or None)
-            report.areas = Areas(maps[0].classes)
-            for one, grid in zip(maps, grids):
-                report.areas.include(Areas.of(np.asarray(one), one.classes, grid.georeference))
-        write_results(report, outputs)
+            classes, labels = maps[0].classes, share_classes(labels)
+            scorer = Scorer(labels, classes, clusters or are_clusters(classes))
+            report.areas = Areas(classes)
+            for place, (codes, grid) in enumerate(zip(map(np.asarray, maps), grids)):
+                scorer.add(place, codes)
+                report.areas.include(Areas.of(codes, classes, grid.georeference))
+            scorer.finish(report)
+        previews = {at: thin(np.asarray(one)) for at, one in enumerate(maps[:PLOTTED_SCENES])}
+        write_results(report, outputs, source, None, previews)
     return report
 
 
