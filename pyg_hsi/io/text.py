@@ -1,6 +1,7 @@
 """Text files as editors and spreadsheets save them."""
 
 from pathlib import Path
+from xml.etree import ElementTree
 
 from pyg_hsi.errors import InputError
 
@@ -25,3 +26,16 @@ def check_size(path: Path, limit: int, kind: str) -> None:
     """Refuse a file of over ``limit`` bytes, before it is read whole."""
     if path.stat().st_size > limit:
         raise InputError(f"{path} is over the limit of {limit:,} bytes for {kind}. Split it.")
+
+
+def read_xml(path: Path, limit: int) -> ElementTree.Element:
+    """The root of an XML file of up to ``limit`` bytes. Entities are refused, never expanded."""
+    check_size(path, limit, "XML")
+    # Given text, the parser ignores the declared encoding, so it sees just what is searched here.
+    text = read_text(path).lstrip()
+    if "<!ENTITY" in text:
+        raise InputError(f"{path} defines XML entities, which are not read. Save it without them.")
+    try:
+        return ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        raise InputError(f"Cannot read {path} as XML: {error}. Check that it is whole.") from error
