@@ -1,7 +1,7 @@
 """Read scenes, labels and models, wherever they come from."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +10,20 @@ import numpy as np
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene, SceneLike, as_scene
 from pyg_hsi.datasets.catalogue import DATASETS
-from pyg_hsi.datasets.public import find_public, read_label_sources
+from pyg_hsi.datasets.labelling import (
+    Background,
+    LabelSources,
+    as_sources,
+    label_scenes,
+    masks_as_labels,
+    read_label_sources,
+    with_labels,
+)
+from pyg_hsi.datasets.public import find_public
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.formats.registry import open_raster
+from pyg_hsi.io.labels.legend import read_legend
+from pyg_hsi.io.labels.names import Ignore, LabelOptions
 from pyg_hsi.io.labels.read import label_grid
 from pyg_hsi.io.raster import Raster, Wanted
 from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder, read_list, scene_name
@@ -62,40 +73,55 @@ def read_scene(
 
 
 def read_labels(
-    source: str | Path,
+    source: LabelSources,
     scene: SceneLike | None = None,
     *,
     field: str | None = None,
     key: str | None = None,
     zero_is_class: bool = False,
+    ignore: Ignore = None,
+    classes: str | Path | None = None,
 ) -> Labels:
     """Read labels, and put them on the valid pixels of a scene's grid.
 
     Args:
-        source: A raster, a picture, a vector file, ENVI's ROI text, or the name of a public scene.
+        source: A raster, a picture, a vector file, a table of points, a labelme file, ENVI's
+            regions of interest, or the name of a public scene. A list of these is merged by class
+            name, and a pixel on which they disagree is unlabelled.
         scene: The scene to align them to. Only polygons and points cannot do without it.
-        field: The attribute that holds the classes of polygons or points.
+        field: The attribute or column that holds the classes, if it is not ``class``.
         key: The array, or the vector layer, to take from a file that has several.
         zero_is_class: Take 0, or black, for a class and not for "unlabelled".
+        ignore: Codes or class names that mean "unlabelled". By default that is a 255 or 65535
+            far above a raster's other codes; ``()`` keeps it as a class.
+        classes: A CSV table with the ``code``, ``name`` and ``colour`` that each class is to have.
 
     Returns:
         The class of each pixel, with the table of class codes, names and colours.
 
     Example:
-        >>> read_labels("indian_pines").classes.names[:2]
-        ('Alfalfa', 'Corn-notill')
+        >>> read_labels("indian_pines", ignore="Alfalfa").classes.names[:2]
+        ('Corn-notill', 'Corn-mintill')
     """
     scene = None if scene is None else as_scene(scene)
-    return read_label_sources([_path(source, "labels")], [scene], field, key, zero_is_class)[0]
+    sources = [[_path(one, "labels")] for one in as_sources(source) or [source]]
+    options = LabelOptions(field, key, zero_is_class, ignore, read_legend(classes))
+    return read_label_sources(sources, [scene], options)[0]
 
 
 def list_scenes(
-    source: str | Path, labels: str | Path | None = None, mask: str | Path | None = None
+    source: str | Path,
+    labels: str | Path | None = None,
+    mask: str | Path | None = None,
+    *,
+    field: str | None = None,
+    zero_is_class: bool = False,
 ) -> list[SceneEntry]:
     """The scenes that a file, a public name, a folder or a CSV list stands for, all unopened.
 
     ``labels`` and ``mask`` are each one file for all scenes, or a folder with a file of each
-    scene's name. They take the place of those that the source brings.
+    scene's name. They take the place of those that the source brings. ``labels`` may also be a
+    list of the scenes' classes. ``field`` and ``zero_is_class`` are as for :func:`read_labels`.
     """
     path = Path(_path(source, "scene")).expanduser()
     if public := find_public(source):
@@ -105,19 +131,21 @@ def list_scenes(
     else:
         _check_exists(path)
         is_list = path.suffix.lower() in (".csv", ".tsv")
-        entries = read_list(path) if is_list else [SceneEntry(scene_name(path), path)]
+        entries = read_list(path, field) if is_list else [SceneEntry(scene_name(path), path)]
     if labels is not None:
-        files = _files_for(entries, labels, "labels")
-        entries = [entry._replace(labels=file) for entry, file in zip(entries, files)]
+        entries = with_labels(entries, _path(labels, "labels"), field)
+    else:
+        entries = masks_as_labels(entries, zero_is_class)
     if mask is not None:
-        files = _files_for(entries, mask, "mask")
-        entries = [entry._replace(mask=Path(file)) for entry, file in zip(entries, files)]
+        path = Path(_path(mask, "mask")).expanduser()
+        files = match_folder(entries, path, "mask") if path.is_dir() else [path] * len(entries)
+        entries = [entry._replace(mask=file) for entry, file in zip(entries, files)]
     return entries
 
 
 def read_labelled(
     source: str | Path,
-    labels: str | Path | None = None,
+    labels: LabelSources | None = None,
     *,
     key: str | None = None,
     band_axis: int | None = None,
@@ -127,14 +155,21 @@ def read_labelled(
     scale: float | None = None,
     field: str | None = None,
     zero_is_class: bool = False,
+    ignore: Ignore = None,
+    classes: str | Path | None = None,
+    background: Background = "auto",
 ) -> tuple[list[Scene], list[Labels] | None]:
     """Open and check every scene of :func:`list_scenes`, with labels on one class table.
 
     The options are those of :func:`read_scene` and :func:`read_labels`. Here ``key`` picks the
-    cube, and ``field`` also picks the labels' array in a file that has several.
+    cube, and ``field`` also picks the labels' array in a file that has several. ``background``
+    is ``"drop"`` to mask a plain tray or belt, ``"keep"`` not to, or ``"auto"`` to mask it in the
+    images that a list's ``class`` column labels whole.
     """
+    options = LabelOptions(field, None, zero_is_class, ignore, read_legend(classes))
+    first, *others = as_sources(labels) or [None]
     mask_file = mask if isinstance(mask, str | Path) else None
-    entries = list_scenes(source, labels, mask_file)
+    entries = list_scenes(source, first, mask_file, field=field, zero_is_class=zero_is_class)
     unlabelled = [entry.name for entry in entries if entry.labels is None]
     if 0 < len(unlabelled) < len(entries):
         raise InputError(
@@ -143,17 +178,14 @@ def read_labelled(
     public = find_public(entries[0].labels) if entries[0].labels else None
     scenes = []
     for entry in track(entries, "Opening scenes"):
-        grid = label_grid(Path(entry.labels), field) if entry.labels and not public else None
+        grid = label_grid(entry.labels, field) if entry.labels and not public else None
         its_mask = entry.mask if mask is None or mask_file else mask
         wanted = Wanted("cube", key, band_axis, grid or _grid_of(its_mask))
         raster, name = _open_cube(entry.scene, wanted)
         scenes.append(scene := make_scene(raster, name, its_mask, drop_bands, nodata, scale))
         if not scene.valid.any():  # which reads every value, and so finds any damage now
             logger.warning("%s has no valid pixels. Check its nodata and mask.", scene.name)
-    if unlabelled:
-        return scenes, None
-    sources = [entry.labels for entry in entries if entry.labels is not None]
-    return scenes, read_label_sources(sources, scenes, field, None, zero_is_class)
+    return label_scenes(scenes, entries, others, options, background)
 
 
 def load_model(path: str | Path, **settings: object) -> "SceneEstimator":
@@ -188,14 +220,6 @@ def _open_cube(source: str | Path, wanted: Wanted) -> tuple[Raster, str]:
     path = Path(source).expanduser()
     _check_exists(path)
     return open_raster(path, wanted), str(source)
-
-
-def _files_for(entries: list[SceneEntry], given: str | Path, role: str) -> Sequence[str | Path]:
-    """Each scene's labels or mask, from one public name, file or folder."""
-    if find_public(_path(given, role)):
-        return [given] * len(entries)
-    path = Path(given).expanduser()
-    return match_folder(entries, path, role) if path.is_dir() else [path] * len(entries)
 
 
 def _grid_of(mask: MaskLike | None) -> tuple[int, ...] | None:

@@ -1,6 +1,8 @@
 """The codes, names and colours of a set of classes, and how two such tables are matched."""
 
 import colorsys
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -89,6 +91,11 @@ class ClassTable:
         """Turn ``index``, an array of positions in this table, into codes, and -1 into nodata."""
         return np.array([*self.codes, self.nodata], self.dtype)[index]
 
+    def subset(self, codes: Iterable[int]) -> "ClassTable":
+        """The table of only those classes that have these ``codes``."""
+        names = dict(zip(self.codes, self.names))
+        return ClassTable.from_codes(codes, names, _chosen_colours(self), self.numbered_here)
+
     def find(self, other: "ClassTable") -> list[int]:
         """Match another table's classes to these: by name, or by code where one has no name.
 
@@ -138,7 +145,12 @@ def merge_classes(tables: Sequence[ClassTable]) -> ClassTable:
 
 def name_key(name: str) -> str:
     """What is compared of a class name: neither its letter case nor its spacing."""
-    return " ".join(name.casefold().split())
+    return re.sub(r"[\s\u200b\ufeff]", "", unicodedata.normalize("NFC", name).casefold())
+
+
+def has_names(table: ClassTable) -> bool:
+    """Whether any class is known by more than its code."""
+    return bool(_given_names(table))
 
 
 def _given_names(table: ClassTable) -> dict[int, str]:

@@ -21,6 +21,8 @@ class Labels:
         index: int16 ``[height, width]``: positions in ``classes``, and -1 where unlabelled.
         classes: The class table, which may have classes that no pixel has.
         polygons: For labels drawn as polygons, the number of each labelled pixel's polygon.
+        without_background: They label whole images, whose plain background was left out. A
+            model that is fitted to them leaves it out of its maps too.
 
     Example:
         >>> labels = Labels.from_codes([[0, 10], [10, 300]])
@@ -31,6 +33,7 @@ class Labels:
     index: np.ndarray
     classes: ClassTable
     polygons: np.ndarray | None = None
+    without_background: bool = False
 
     @classmethod
     def from_codes(
@@ -115,6 +118,17 @@ class Labels:
         places = np.array([*classes.find(self.classes), -1], np.int16)
         return replace(self, index=places[self.index], classes=classes)
 
+    def recode(self, codes: Sequence[int], classes: ClassTable) -> "Labels":
+        """The same labels under other codes.
+
+        Args:
+            codes: The new code of each class, in the table's order.
+            classes: The new table. Codes that it lacks become unlabelled.
+        """
+        places = {code: place for place, code in enumerate(classes.codes)}
+        lookup = np.array([*(places.get(code, -1) for code in codes), -1], np.int16)
+        return replace(self, index=lookup[self.index], classes=classes)
+
     def regions(self) -> np.ndarray:
         """For each labelled pixel in reading order, its polygon or else its connected region."""
         if self.polygons is not None:
@@ -138,3 +152,28 @@ def share_classes(labels: Sequence[LabelsLike]) -> list[Labels]:
     each = [as_labels(one) for one in labels]
     classes = merge_classes([one.classes for one in each])
     return [one.with_classes(classes) for one in each]
+
+
+def without_classes(each: list[Labels], is_dropped: Sequence[bool]) -> list[Labels]:
+    """Labels that share a table, without some of its classes."""
+    if not any(is_dropped):
+        return each
+    table = each[0].classes
+    kept = table.subset(code for code, drop in zip(table.codes, is_dropped) if not drop)
+    return [one.recode(table.codes, kept) for one in each]
+
+
+def overlay(layers: Sequence[Labels]) -> tuple[Labels, int]:
+    """One scene's labels from several that share a table, and how many pixels they disagree on.
+
+    Those pixels are unlabelled.
+    """
+    index = np.maximum.reduce([one.index for one in layers])
+    disputed = np.logical_or.reduce([one.labelled & (one.index != index) for one in layers])
+    index[disputed] = -1
+    polygons = None
+    if any(one.polygons is not None for one in layers):
+        polygons = np.full(index.shape, -1, np.int32)
+        for one in reversed(layers):
+            polygons[one.labelled] = one.regions() + polygons.max() + 1
+    return replace(layers[0], index=index, polygons=polygons), int(disputed.sum())

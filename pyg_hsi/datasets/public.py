@@ -1,18 +1,19 @@
 """Open a public scene and its labels."""
 
+import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from pyg_hsi.data.labels import Labels, share_classes
+from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene, blank_scene
 from pyg_hsi.datasets.catalogue import DATASETS, DataFile
 from pyg_hsi.datasets.files import locate, search
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.formats.registry import open_raster
+from pyg_hsi.io.labels.names import LabelOptions
 from pyg_hsi.io.labels.read import read_label_files
 from pyg_hsi.io.raster import Raster, Wanted
 
@@ -46,7 +47,7 @@ class PublicScene:
             raster = self.open(Wanted())  # its labels are on a finer grid than its cube
             scene = blank_scene(raster.cube.shape, georeference=raster.georeference)
         # Each file is read alone, since classes go by their order and not by its spelling of them.
-        each = [read_label_files([path], [scene])[0] for path in paths]
+        each = [read_label_files([path], [scene], LabelOptions())[0] for path in paths]
         codes = np.maximum.reduce([np.asarray(one) * one.labelled for one in each])
         labels = Labels.from_codes(codes, zero_is_class=zero_is_class, names=names)
         if unknown := set(labels.classes.codes) - set(names):
@@ -65,7 +66,7 @@ class PublicScene:
         return locate(DATASETS[self.name], file, self.folder)
 
 
-def find_public(source: str | Path) -> PublicScene | None:
+def find_public(source: str | os.PathLike[str]) -> PublicScene | None:
     """The public scene that ``source`` names, or whose provider's files that folder holds.
 
     A file of that name comes first. So does a folder, unless spelled just as in the registry.
@@ -80,20 +81,6 @@ def find_public(source: str | Path) -> PublicScene | None:
     spelled = {_letters(name): name for name in DATASETS} | _OTHER_NAMES
     name = spelled.get(_letters(str(source)))
     return PublicScene(name) if name else None
-
-
-def read_label_sources(
-    sources: Sequence[str | Path],
-    scenes: Sequence[Scene | None],
-    field: str | None,
-    key: str | None,
-    zero_is_class: bool,
-) -> list[Labels]:
-    """Each scene's labels on one class table, from a file for each or from one public name."""
-    if public := find_public(sources[0]):
-        return share_classes([public.labels(scene, zero_is_class) for scene in scenes])
-    paths = [Path(source).expanduser() for source in sources]
-    return read_label_files(paths, scenes, field, key, zero_is_class)
 
 
 def _is_home(folder: Path, name: str) -> bool:

@@ -1,10 +1,9 @@
 """Several scenes: the files of a folder, or the rows of a CSV list. No cube is opened here."""
 
-import csv
+import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import islice
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,20 +12,43 @@ from pyg_hsi.io.formats.envi import DATA_ENDINGS
 from pyg_hsi.io.formats.registry import PICTURE_ENDINGS, RASTER_ENDINGS, ROI_ENDINGS, VECTOR_ENDINGS
 from pyg_hsi.io.marks import Kind, kind_of
 from pyg_hsi.io.raster import reading
-from pyg_hsi.io.text import check_size, read_text
+from pyg_hsi.io.tables import COORDINATES, TABLE_ENDINGS, heading_key, read_table
+
+logger = logging.getLogger(__name__)
 
 MAX_LIST_BYTES = 2**24
 MAX_LIST_ROWS = 250_000
 
-# A line with more than spaces, separators and empty quotes. Spreadsheets save millions without.
-_FILLED_LINE = re.compile(r'^(?:[^\S\n]|[,;|]|"")*+.+', re.MULTILINE)
+_RARE_ENDINGS = (*TABLE_ENDINGS, ".xml")
+FEATURE_ENDINGS = (*VECTOR_ENDINGS, *_RARE_ENDINGS)
+
+_PATH = "s?(path|file|filename|filepath)?"
 _COLUMNS = {
-    "scene": r"(scene|cube|image)s?([ _]?(path|file))?|path|file",
-    "labels": r"(labels?|gt|ground[ _]?truth)([ _]?(path|file))?",
-    "mask": r"masks?([ _]?(path|file))?",
-    "name": r"name",
+    "scene": f"(hyperspectral|hsi)?(scene|cube|image|img|hsi){_PATH}",
+    "file": f"path|file(name|path)?|(scene|cube|image|img)name|(input|data|raster|hdr){_PATH}",
+    "labels": (
+        f"(label|gt|groundtruth|truth|annotation|anno?|target|seg|segmentation|roi)(mask|map)?{_PATH}"
+    ),
+    "mask": f"mask{_PATH}",
+    "class": "class(name|id|code|label)?|category",
+    "name": "name",
 }
-_PARTNER_ENDINGS = {"labels": r"[-_. ](gt|labels?|classes|truth|masks?)$", "mask": r"[-_. ]masks?$"}
+_PARTNER_ENDINGS = {
+    "labels": r"[-_. ](gt|labels?|classes|truth|masks?|rois?|points)$",
+    "mask": r"[-_. ]masks?$",
+    "objects": r"[-_. ](objects?|ids?)$",
+}
+
+
+@dataclass(frozen=True)
+class ImageClass:
+    """The class of a whole image, or "" for none. As a path, it is the list that gives it."""
+
+    path: Path
+    name: str
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 class SceneEntry(NamedTuple):
@@ -35,7 +57,7 @@ class SceneEntry(NamedTuple):
     Args:
         name: What the scene's outputs are named after.
         scene: The cube.
-        labels: Its labels, if any.
+        labels: Its labels, if any: a file, or the class of the whole image.
         mask: A raster that is 0 at the pixels to leave out, if any.
 
     Example:
@@ -45,7 +67,7 @@ class SceneEntry(NamedTuple):
 
     name: str
     scene: Path | str
-    labels: Path | str | None = None
+    labels: Path | str | ImageClass | None = None
     mask: Path | None = None
 
 
@@ -80,21 +102,23 @@ def list_folder(folder: Path, maps: bool = False) -> list[SceneEntry]:
 def match_folder(entries: list[SceneEntry], folder: Path, role: str) -> list[Path]:
     """For each scene, the folder's file of the same name, which may end in ``_gt`` or the like."""
     exact, loose = defaultdict(list), defaultdict(list)
-    files = _files(folder, (*RASTER_ENDINGS, *PICTURE_ENDINGS, *VECTOR_ENDINGS, *ROI_ENDINGS))
+    files = _files(folder, (*RASTER_ENDINGS, *PICTURE_ENDINGS, *FEATURE_ENDINGS, *ROI_ENDINGS))
     # Maps that a command wrote beside other files are its results, and no labels.
     for path in [path for path, kind in files.items() if kind is not Kind.PREDICTION] or files:
         exact[name := scene_name(path).casefold()].append(path)
         if re.search(_PARTNER_ENDINGS[role], name):
-            loose[_owner(name)].append(path)
+            loose[_owner(name, role)].append(path)
     partners = []
     for entry in entries:
         name, own = entry.name.casefold(), Path(entry.scene).resolve()
         found = [path for path in exact[name] if path.resolve() != own]
-        if all(files[path] is Kind.MAP for path in found):  # a.tif may be the map of a_gt.png
+        # a.tif may be the map of a_gt.png, and a.xml the metadata of a.hdr.
+        if all(files[p] is Kind.MAP or p.suffix.lower() in _RARE_ENDINGS for p in found):
             found += loose[name]
         if role == "labels":  # a_labels.png says more than a_mask.png, which could be either
             found = [path for path in found if "mask" not in path.stem[len(name) :]] or found
         found = [path for path in found if files[path] is not Kind.MAP] or found
+        found = [path for path in found if path.suffix.lower() not in _RARE_ENDINGS] or found
         if len(found) != 1:
             held = f"both {found[0].name} and {found[1].name}" if found else "no file"
             raise InputError(
@@ -105,84 +129,74 @@ def match_folder(entries: list[SceneEntry], folder: Path, role: str) -> list[Pat
     return partners
 
 
-def read_list(path: Path) -> list[SceneEntry]:
-    """The rows of a CSV list, whose paths start from the list's own folder."""
-    with reading(path, "a CSV list"):
-        check_size(path, MAX_LIST_BYTES, "a list of scenes")
-        rows = list(_rows(path, read_text(path)))
-    entries = []
-    for line, row in rows:
-        if "scene" not in row:
+def read_list(path: Path, field: str | None = None) -> list[SceneEntry]:
+    """The rows of a CSV list, whose paths start from the list's own folder.
+
+    Its column ``class``, or else the one that ``field`` names, labels whole images.
+    """
+    roles = _COLUMNS | ({"field": re.escape(heading_key(field))} if field else {})
+    table = read_table(path, roles, "scene,labels,mask", MAX_LIST_BYTES, MAX_LIST_ROWS)
+    if not (source := next((r for r in ("scene", "file", "name") if r in table.roles), None)):
+        raise InputError(f"{path} has no column headed 'scene'. Add one with each scene's file.")
+    blank = [""] * len(table.rows)
+    labels, masks, names = (
+        table.texts(role) if role in table.roles and role != source else blank
+        for role in ("labels", "mask", "name")
+    )
+    # A column headed "label" holds files in some lists, and classes in others.
+    are_files = any(
+        re.search(r"\.[a-zA-Z]\w*$", t) or _path(path, t).is_file() for t in set(labels)
+    )
+    column = next((role for role in ("field", "class", "labels") if role in table.roles), None)
+    classes = table.texts(column) if column and not are_files else blank
+    entries, has_classes = [], any(classes)
+    rows = zip(table.lines, table.texts(source), labels, masks, names, classes)
+    for line, scene, its_labels, mask, name, its_class in rows:
+        if not scene:
             raise InputError(f"Line {line} of {path} names no scene. Fill it in or delete the row.")
-        files = {
-            key: path.parent / Path(text.replace("\\", "/")).expanduser()
-            for key, text in row.items()
-            if key != "name"
-        }
-        name = row.get("name", "")
         if re.search(r"[/\\\x00-\x1f]|^\.", name):
             raise InputError(
                 f"Line {line} of {path} has the name {name!r}, which cannot name a file."
             )
-        entries.append(SceneEntry(name, files["scene"], files.get("labels"), files.get("mask")))
+        file = _path(path, its_labels) if its_labels else None
+        given = ImageClass(path, its_class) if has_classes else file
+        entries.append(
+            SceneEntry(name, _path(path, scene), given, _path(path, mask) if mask else None)
+        )
     if not entries:
         raise InputError(f"{path} lists no scenes. Add a row for each.")
     return _distinct(path, _named(entries))
 
 
-def _rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """The filled cells of known columns by line number, under the first heading that fits."""
-    lines = dict(islice(_filled_lines(text), MAX_LIST_ROWS + 1))
-    if len(lines) > MAX_LIST_ROWS:
-        raise InputError(f"{path} is over the limit of {MAX_LIST_ROWS:,} rows. Split it.")
-    tables = []
-    for separator in ",;\t|":
-        rows = _cells(lines, separator)
-        for _, row in islice(rows, 20):
-            if "scene" in (keys := [_column(cell) if cell else None for cell in row]):
-                tables.append((keys, rows))
-                break
-    if not tables:
+def match_list(
+    entries: list[SceneEntry], path: Path, field: str | None
+) -> list[Path | str | ImageClass] | None:
+    """Each scene's labels from a list that names the scenes; None if the table is of points."""
+    roles = read_table(path, _COLUMNS | COORDINATES, "longitude,latitude,class").roles
+    if len(roles.keys() & COORDINATES) > 1 or not roles.keys() & {"scene", "file", "name"}:
+        return None
+    rows = read_list(path, field)
+    by_file = {Path(row.scene).resolve(): row.labels for row in rows}
+    by_name = {row.name.casefold(): row.labels for row in rows}
+    found = [
+        by_file.get(Path(e.scene).resolve()) or by_name.get(e.name.casefold()) for e in entries
+    ]
+    missing = [entry.name for entry, labels in zip(entries, found) if labels is None]
+    if missing and not (any(found) and isinstance(rows[0].labels, ImageClass)):
         raise InputError(
-            f"{path} has no column headed 'scene'. A list starts with a row "
-            "such as: scene,labels,mask"
+            f"{path} has no class or labels for {missing[0]}. Give it a row with a 'class' column."
         )
-    keys, rows = max(tables, key=lambda table: (sum(map(bool, table[0])), len(table[0])))
-    if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
-        raise InputError(f"{path} has two columns for the {repeated[0]}. Remove or rename one.")
-    for line, row in rows:
-        if any(row[len(keys) :]):
-            raise InputError(
-                f"Line {line} of {path} has more cells than the heading. Put quotes around a "
-                "path that holds the separator."
-            )
-        yield line, {key: cell for key, cell in zip(keys, row) if key and cell}
+    if missing:
+        logger.info("%s has no row for %d scenes, such as %s.", path, len(missing), missing[0])
+    return [labels or ImageClass(path, "") for labels in found]
 
 
-def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that hold something, each with its number."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    number, start = 1, 0
-    for match in _FILLED_LINE.finditer(text):
-        number += text.count("\n", start, start := match.start())
-        yield number, match[0] + "\n"
+def _path(table: Path, text: str) -> Path:
+    return table.parent / Path(text.replace("\\", "/")).expanduser()
 
 
-def _cells(lines: dict[int, str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The line number and the cells of each row that is no comment."""
-    numbers = list(lines)
-    reader = csv.reader(lines.values(), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        if any(cells := [cell.strip() for cell in row]) and not cells[0].startswith("#"):
-            yield numbers[reader.line_num - 1], cells
-
-
-def _owner(name: str) -> str:
-    return re.sub(_PARTNER_ENDINGS["labels"], "", name)
-
-
-def _column(heading: str) -> str | None:
-    return next((k for k, names in _COLUMNS.items() if re.fullmatch(names, heading.lower())), None)
+def _owner(name: str, role: str = "labels") -> str:
+    return re.sub(_PARTNER_ENDINGS[role], "", name)
 
 
 def _named(entries: list[SceneEntry]) -> list[SceneEntry]:

@@ -16,6 +16,15 @@ from pyg_hsi.io.text import check_size, read_text
 TABLE_ENDINGS = (".csv", ".tsv")
 MAX_TABLE_BYTES = 2**26
 MAX_TABLE_ROWS = 1_000_000
+COORDINATES = {
+    "longitude": "(gps|decimal)?(lon|long|lng|longitude)(dd|deg|wgs84)?",
+    "latitude": "(gps|decimal)?(lat|latitude)(dd|deg|wgs84)?",
+    "x": "(map|utm|point|coord|cent(er|re))?(x|east|easting)(m|map|utm|coord|coordinate)?|utme",
+    "y": "(map|utm|point|coord|cent(er|re))?(y|north|northing)(m|map|utm|coord|coordinate)?|utmn",
+    "row": "(pixel|image)?row(index|idx)?|line|(pixel|image|file)y|y(px|pixel)",
+    "column": "(pixel|image)?col(umn)?(index|idx)?|(pixel|image|file)x|x(px|pixel)",
+}
+"""The roles of the columns that place a point."""
 
 _TITLE_ROWS = 50
 # A line with more than spaces, separators and empty quotes. Spreadsheets save millions without.

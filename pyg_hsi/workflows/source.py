@@ -1,5 +1,6 @@
 """The files that a job reads."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,17 +9,28 @@ from pathlib import Path
 from typing import Any
 
 from pyg_hsi.api import list_scenes, read_labelled, read_scene
+from pyg_hsi.data.background import without_background
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
-from pyg_hsi.datasets.public import find_public, read_label_sources
+from pyg_hsi.datasets.labelling import (
+    Background,
+    LabelSources,
+    as_sources,
+    read_label_sources,
+    with_labels,
+)
+from pyg_hsi.datasets.public import find_public
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.formats.envi import find_header
 from pyg_hsi.io.formats.registry import check_file, open_raster
+from pyg_hsi.io.labels.legend import LegendTable, read_legend
+from pyg_hsi.io.labels.names import Ignore, LabelOptions
 from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry
 from pyg_hsi.io.sidecar import sidecar_of
 
 _SHAPEFILE_PARTS = ".shp", ".shx", ".dbf", ".prj", ".cpg"
+_TRAINING = re.compile(r"train(ing)?|(?<![a-z])tr(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,10 +39,13 @@ class Source:
 
     Args:
         scene: A cube's file, a public scene's name, or a folder or CSV list of scenes.
-        labels: A raster or vector file, or a folder with one for each scene.
+        labels: A file of labels, or a folder with one for each scene. Several are merged.
         test_labels: Likewise, a fixed test set.
         mask: A raster that is 0 at the pixels to leave out, or a folder of them.
-        field, zero_is_class: As for :func:`pyg_hsi.read_labels`.
+        field, zero_is_class, ignore, classes: As for :func:`pyg_hsi.read_labels`.
+        test_field: The ``field`` of the test labels, if it is another. In one file, ``TR`` and
+            ``train`` are known to go with ``TE`` and ``test``.
+        background: As for :func:`pyg_hsi.api.read_labelled`.
         key, band_axis, drop_bands, nodata, scale: As for :func:`pyg_hsi.read_scene`.
 
     Example:
@@ -40,8 +55,8 @@ class Source:
     """
 
     scene: str | Path
-    labels: str | Path | None = None
-    test_labels: str | Path | None = None
+    labels: LabelSources | None = None
+    test_labels: LabelSources | None = None
     mask: str | Path | None = None
     field: str | None = None
     zero_is_class: bool = False
@@ -50,10 +65,22 @@ class Source:
     drop_bands: str | None = None
     nodata: float | None = None
     scale: float | None = None
+    ignore: Ignore = None
+    test_field: str | None = None
+    classes: str | Path | None = None
+    background: Background = "auto"
 
     @cached_property
     def entries(self) -> list[SceneEntry]:
-        return list_scenes(self.scene, self.labels, self.mask)
+        first, *_ = as_sources(self.labels) or [None]
+        return list_scenes(
+            self.scene, first, self.mask, field=self.field, zero_is_class=self.zero_is_class
+        )
+
+    @cached_property
+    def legend(self) -> LegendTable:
+        """The table that ``classes`` names, or an empty one."""
+        return read_legend(self.classes)
 
     @property
     def several(self) -> bool:
@@ -64,45 +91,85 @@ class Source:
         keys = "key", "band_axis", "drop_bands", "nodata", "scale", *more
         return {key: getattr(self, key) for key in keys}
 
-    def open(self, entry: SceneEntry) -> Scene:
-        """Open the scene of one of the ``entries``, without its labels."""
-        return read_scene(entry.scene, mask=entry.mask, **self._options())
+    def open(self, entry: SceneEntry, drops_background: bool = False) -> Scene:
+        """Open the scene of one of the ``entries``, without its labels.
+
+        Args:
+            entry: The scene's files.
+            drops_background: What ``background="auto"`` does: as the model was trained.
+        """
+        scene = read_scene(entry.scene, mask=entry.mask, **self._options())
+        is_dropped = drops_background if self.background == "auto" else self.background == "drop"
+        return without_background(scene) if is_dropped else scene
 
     def read(self) -> tuple[list[Scene], list[Labels] | None]:
         """All scenes, checked, and their labels if they have any."""
-        options = self._options("mask", "field", "zero_is_class")
+        options = self._options("mask", "field", "zero_is_class", "ignore", "classes", "background")
         return read_labelled(self.scene, self.labels, **options)
 
     def require_labels(self) -> None:
         """Refuse missing labels before any cube is read."""
         if missing := [entry.name for entry in self.entries if entry.labels is None]:
             raise InputError(f"There are no labels for {missing[0]}. Give them with --labels.")
-        for entry in [*self.entries, *self._test_entries]:
-            if entry.labels and not find_public(entry.labels):
-                check_file(Path(entry.labels))
+        for labels in {one.labels for each in self._training + self._testing for one in each}:
+            if labels and not find_public(labels):
+                check_file(Path(labels))
 
     def read_labels(self, scenes: Sequence[Scene]) -> list[Labels]:
-        return self._labels(self.entries, scenes)
+        """The labels of ``scenes``, which stand for the ``entries``."""
+        return self._read(self._training, scenes, self.field)
 
     def read_test_labels(self, scenes: Sequence[Scene]) -> list[Labels] | None:
-        return None if self.test_labels is None else self._labels(self._test_entries, scenes)
+        """Likewise, the fixed test set if there is one."""
+        return self._read(self._testing, scenes, self._test_field) if self._testing else None
 
-    def _labels(self, entries: list[SceneEntry], scenes: Sequence[Scene]) -> list[Labels]:
-        sources = [entry.labels for entry in entries if entry.labels]
-        return read_label_sources(sources, scenes, self.field, None, self.zero_is_class)
+    def _read(
+        self, listed: list[list[SceneEntry]], scenes: Sequence[Scene], field: str | None
+    ) -> list[Labels]:
+        sources = [[entry.labels for entry in each if entry.labels] for each in listed]
+        options = LabelOptions(field, None, self.zero_is_class, self.ignore, self.legend)
+        return read_label_sources(sources, scenes, options)
 
     @cached_property
-    def _test_entries(self) -> list[SceneEntry]:
-        return [] if self.test_labels is None else list_scenes(self.scene, self.test_labels)
+    def _training(self) -> list[list[SceneEntry]]:
+        others = as_sources(self.labels)[1:]
+        return [self.entries, *(with_labels(self.entries, one, self.field) for one in others)]
+
+    @cached_property
+    def _testing(self) -> list[list[SceneEntry]]:
+        sources = as_sources(self.test_labels)
+        return [with_labels(self.entries, one, self._test_field) for one in sources]
+
+    @property
+    def _test_field(self) -> str | None:
+        training, testing = (
+            [Path(p).resolve() for p in as_sources(one)] for one in (self.labels, self.test_labels)
+        )
+        if self.test_field or not self.field or training != testing:
+            return self.test_field or self.field
+        field = _TRAINING.sub(_test_word, self.field)
+        if field == self.field:
+            raise InputError(
+                f"The training and the test labels are both {field} of {training[0].name}. Name "
+                "the test labels' own with --test-field (test_field=)."
+            )
+        return field
 
     def files(self) -> list[Path]:
         """Every file that reading may open, which no output may replace."""
-        entries = [*self.entries, *self._test_entries]
+        entries = [entry for each in self._training + self._testing for entry in each]
         named = {path for one in entries for path in (one.scene, one.labels, one.mask) if path}
-        paths = [Path(path).expanduser() for path in named | {self.scene}]
+        given = {self.scene, self.classes, *as_sources(self.labels), *as_sources(self.test_labels)}
+        paths = list({Path(path).expanduser() for path in named | given if path})
         for public in filter(None, map(find_public, named)):
             paths += public.files()
         return [file for path in paths if path.is_file() for file in _with_partners(path)]
+
+
+def _test_word(training: re.Match[str]) -> str:
+    """The word for testing, in the form and letter case of one for training."""
+    word = training[0].lower().replace("train", "test").replace("tr", "te")
+    return word.upper() if training[0].isupper() else training[0][0] + word[1:]
 
 
 def _with_partners(path: Path) -> list[Path]:

@@ -1,13 +1,14 @@
 import csv
 import tracemalloc
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pyg_hsi import InputError
 from pyg_hsi.api import list_scenes
-from pyg_hsi.io import scene_lists
+from pyg_hsi.io import SceneEntry, scene_lists
 from pyg_hsi.io.marks import Kind, mark
 
 CLEAN = "scene,labels,mask\ncubes/a.hdr,gt/a.png,\ncubes/é b.tif,gt/b.png,m.png\n"
@@ -154,3 +155,27 @@ def test_maps_are_found_among_cubes_when_asked_for(tmp_path):
     assert [one.scene.name for one in scene_lists.list_folder(tmp_path, maps=True)] == ["a.png"]
     with pytest.raises(InputError, match="no file for the labels of a"):
         list_scenes(tmp_path, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("headings", "top", "role"),
+    [
+        ("image,mask", 2, "labels"),
+        ("img_path,Mask Path", 2, "labels"),
+        ("filename,annotation", 1, "labels"),
+        ("scene,mask", 1, "mask"),
+    ],
+)
+def test_a_mask_with_several_classes_is_labels(tmp_path, headings, top, role):
+    np.save(tmp_path / "m.npy", np.arange(12).reshape(3, 4) % (top + 1))
+    (tmp_path / "list.csv").write_text(f"{headings}\na.hdr,m.npy\n")
+    [entry] = list_scenes(tmp_path / "list.csv")
+    assert entry == SceneEntry("a", tmp_path / "a.hdr", **{role: tmp_path / "m.npy"})
+
+
+@pytest.mark.parametrize(("heading", "field"), [("Class", None), ("label", None), ("sort", "sort")])
+def test_a_column_gives_whole_images_their_class(tmp_path, heading, field):
+    cubes = touch(tmp_path / "cubes", "a.npy b.npy c.npy")
+    (path := tmp_path / "list.csv").write_text(f"file,{heading}\ncubes/b.npy,oak\ncubes/a.npy,\n")
+    assert [one.labels.name for one in list_scenes(path, field=field)] == ["oak", ""]
+    assert [one.labels.name for one in list_scenes(cubes, path, field=field)] == ["", "oak", ""]

@@ -1,150 +1,91 @@
-"""Polygons and points with their classes, from GeoJSON or, through pyogrio, any vector format."""
+"""Polygons, lines and points with their fields, as every reader of shapes returns them."""
 
-import json
 import math
-import re
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import shapely
 
-from pyg_hsi.data.classes import MAX_CODE, ClassTable
+from pyg_hsi.data.classes import Colour
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.crs import wkt
-from pyg_hsi.io.raster import reading
-from pyg_hsi.io.text import check_size
+from pyg_hsi.io.tables import heading_key
 
-MAX_GEOJSON_BYTES = 2**29
+DEGREES = "EPSG:4326"
 
-Fields = dict[str, dict[int, object]]
-"""Each field's values, by the number of their feature."""
+Value = str | float | None
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """The features of one layer."""
+    """The features of one file. They are placed on the map, in pixels, or both."""
 
     path: Path
-    geometries: np.ndarray
-    """Each feature's shapely geometry, or None."""
-    index: np.ndarray
-    """Each feature's position in ``classes``, or -1."""
-    classes: ClassTable
-    crs: str | None
+    fields: Sequence[str]
+    read_field: Callable[[str], Sequence[object]]
+    on_map: np.ndarray | None = None
+    """Each feature's shapely geometry, or None, in ``crs``."""
+    crs: str | None = None
+    in_pixels: np.ndarray | None = None
+    """Likewise, with x in columns and y in rows from the image's top left corner."""
+    shape: tuple[int, int] | None = None
+    """The height and width of the image that they were drawn on."""
+    colours: Mapping[str, Colour | None] = field(default_factory=dict)
+    """By class name, in the file's order, if the file lists its classes."""
+    overpaints: bool = False
+    """Whether a later feature covers an earlier one, as in a paint program."""
 
+    @property
+    def is_empty(self) -> np.ndarray:
+        """For each feature, whether it has no geometry."""
+        given = [one for one in (self.on_map, self.in_pixels) if one is not None]
+        return ~np.any(shapely.get_num_coordinates(given), axis=0)
 
-def read_features(
-    path: Path, field: str | None, layer: str | None, zero_is_class: bool
-) -> Features:
-    """Read a layer, taking each feature's class from ``field``."""
-    is_json = path.suffix.lower() in (".geojson", ".json")
-    with reading(path, "GeoJSON" if is_json else "a vector file"):
-        geometries, fields, crs = _geojson(path) if is_json else _ogr(path, field, layer)
-    if not shapely.get_num_coordinates(geometries).any():
-        raise InputError(f"{path} holds no polygons or points. Check that the layer was saved.")
-    column = _column(path, fields, field)
-    values = [_plain(column.get(number)) for number in range(len(geometries))]
-    index, classes = _classes(path, values, zero_is_class)
-    try:
-        return Features(path, geometries, index, classes, crs and wkt(crs))
-    except ValueError as error:
-        raise InputError(f"{path} names an unknown CRS, {crs!r}. Give an EPSG code.") from error
+    def values(self, name: str) -> list[Value]:
+        """Each feature's value of a field: a number, text without margins, or None if empty."""
+        return list(map(_plain, self.read_field(name)))
 
+    def find_field(self, *names: str) -> str | None:
+        """The field with the first of these names, but for letter case and punctuation."""
+        keys = {heading_key(name): name for name in reversed(self.fields)}
+        found = (name if name in self.fields else keys.get(heading_key(name)) for name in names)
+        return next(filter(None, found), None)
 
-def _geojson(path: Path) -> tuple[np.ndarray, Fields, str | None]:
-    check_size(path, MAX_GEOJSON_BYTES, "GeoJSON")
-    content = json.loads(path.read_bytes())
-    kind = content.get("type") if isinstance(content, dict) else None
-    if kind not in ("Feature", "FeatureCollection"):
-        raise InputError(f"{path} is JSON but holds no GeoJSON features. Export it from a GIS.")
-    features = [content] if kind == "Feature" else content["features"]
-    fields: Fields = defaultdict(dict)
-    for number, feature in enumerate(features):
-        for key, value in (feature.get("properties") or {}).items():
-            fields[key][number] = value
-    geometries = np.array([_geometry(feature.get("geometry")) for feature in features], object)
-    crs = content["crs"]["properties"]["name"] if content.get("crs") else None
-    # The standard says degrees, but people also write a scene's own coordinates.
-    if not crs and not (np.abs(shapely.get_coordinates(geometries)) > (360, 90)).any():
-        crs = "EPSG:4326"
-    return geometries, fields, crs or None
-
-
-def _geometry(geojson: dict[str, object] | None) -> shapely.Geometry | None:
-    try:
-        return shapely.geometry.shape(geojson) if geojson else None
-    except (ValueError, shapely.errors.GEOSException):  # too few vertices, as a stray click leaves
-        return None
-
-
-def _ogr(path: Path, field: str | None, layer: str | None) -> tuple[np.ndarray, Fields, str | None]:
-    try:
-        import pyogrio
-    except ImportError as error:
-        raise InputError(f"Reading {path} needs pyogrio: pip install 'pyg-hsi[vector]'.") from error
-    source = path.absolute()
-    layers = [name for name, kind in pyogrio.list_layers(source) if kind is not None]
-    prefix = next((f"{name}/" for name in layers if (field or "").startswith(f"{name}/")), "")
-    found = [name for name in layers if (prefix[:-1] or layer) in (None, name)]
-    if len(found) > 1:
-        found = [name for name in found if field in pyogrio.read_info(source, name)["fields"]]
-    if len(found) != 1:
+    def choose_field(self, name: str | None, *others: str) -> str:
+        """As :meth:`find_field`, but list the fields if there is none."""
+        if found := self.find_field(*filter(None, (name, *others))):
+            return found
+        if not self.fields:
+            raise InputError(
+                f"The features of {self.path} have no fields. Add one that holds their class."
+            )
+        choices = []
+        for key in islice(self.fields, 30):
+            given = (str(value)[:20] for value in self.values(key) if value is not None)
+            distinct = list(dict.fromkeys(given))
+            choices.append(f"{key} ({', '.join(distinct[:3])}{', ...' * (len(distinct) > 3)})")
+        problem = f"has no field {name!r}" if name else "does not say which field holds the classes"
         raise InputError(
-            f"{path} has the layers {', '.join(layers) or '(none)'}. Choose one with "
-            "--field LAYER/FIELD."
+            f"{self.path} {problem}. Choose with --field (field=) from: {'; '.join(choices)}."
         )
-    meta, _, wkb, columns = pyogrio.raw.read(source, found[0], force_2d=True)
-    fields = {prefix + k: dict(enumerate(one.tolist())) for k, one in zip(meta["fields"], columns)}
-    crs = meta["crs"] if meta["crs"] and "Undefined" not in meta["crs"][:30] else None
-    return shapely.from_wkb(wkb, "fix"), fields, crs
 
 
-def _column(path: Path, fields: Fields, field: str | None) -> dict[int, object]:
-    found = [key for key in fields if key == field]
-    found = found or [key for key in fields if field and key.lower() == field.lower()]
-    if len(found) == 1:
-        return fields[found[0]]
-    if not fields:
-        raise InputError(f"The features of {path} have no fields. Add one that holds their class.")
-    choices = []
-    for key, column in islice(fields.items(), 100):
-        values = map(_plain, column.values())
-        distinct = list(dict.fromkeys(str(value)[:20] for value in values if value is not None))
-        choices.append(f"{key} ({', '.join(distinct[:3])}{', ...' * (len(distinct) > 3)})")
-    problem = f"has no field {field!r}" if field else "does not say which field holds the classes"
-    raise InputError(f"{path} {problem}. Choose with --field (field=) from: {'; '.join(choices)}.")
+def could_be_degrees(geometries: np.ndarray) -> bool:
+    """Whether all coordinates are within the range of longitudes and latitudes."""
+    return not (np.abs(shapely.get_coordinates(geometries)) > (360, 90)).any()
 
 
-def _plain(value: object) -> str | float | None:
-    """A field's value as a number, as text without its margins, or as None if it is empty."""
+def rows_downwards(geometries: np.ndarray) -> np.ndarray:
+    """Geometries in pixels. QGIS shows an image that has no georeference at negative y."""
+    twice_below = (shapely.get_coordinates(geometries)[:, 1] < 0).sum() * 2
+    if twice_below > shapely.get_num_coordinates(geometries).sum():
+        return shapely.transform(geometries, lambda xy: xy * (1, -1))
+    return geometries
+
+
+def _plain(value: object) -> Value:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return None if math.isnan(value) else value
     return None if value is None else str(value).strip() or None
-
-
-def _classes(
-    path: Path, values: Sequence[str | float | None], zero_is_class: bool
-) -> tuple[np.ndarray, ClassTable]:
-    given = {value for value in values if value is not None}
-    if all(
-        not isinstance(value, str) or re.fullmatch(r"-?\d{1,9}(\.0*)?", value) for value in given
-    ):
-        for value in given:
-            if not float(value).is_integer() or float(value) > MAX_CODE:
-                raise InputError(
-                    f"A class in {path} is {value}, but codes are whole numbers up to "
-                    f"{MAX_CODE:,}. Choose another --field."
-                )
-        codes = {value: int(float(value)) for value in given if float(value) >= 1 - zero_is_class}
-        classes = ClassTable.from_codes(codes.values())
-    else:
-        numbers = {name: code for code, name in enumerate(sorted(set(map(str, given))), 1)}
-        codes = {value: numbers[str(value)] for value in given}
-        names = {code: name for name, code in numbers.items()}
-        classes = ClassTable.from_codes(names, names, numbered_here=True)
-    places = {value: classes.codes.index(code) for value, code in codes.items()} | {None: -1}
-    return np.array([places.get(value, -1) for value in values], np.int16), classes

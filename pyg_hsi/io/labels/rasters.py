@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 _GREY = 0x010101
 _STRAY_SHARE = 0.02
+_IGNORE_GAP = 4  # times the step between codes
 _NO_CLASS = re.compile(
     r"(un|non?|not)(classi?(fi)?(ed)?|label(l?ed)?|assigned|defined|known|used|data)"
     r"|background|bg|none|null|void|ignored?|mask(ed)?(pixels)?|"
@@ -66,6 +67,25 @@ def layer_labels(layers: Sequence[AlignedRaster], zero_is_class: bool) -> list[L
     return [_by_code(layer, zero_is_class) for layer in layers]
 
 
+def ignore_code(layers: Sequence[AlignedRaster], each: Sequence[Labels]) -> int | None:
+    """255 or 65535, where annotation tools have put it for "ignore" without declaring so.
+
+    It is a class where it has a name, where it is the only one, and in a scale of greys.
+    """
+    if any(layer.raster.nodata is not None for layer in layers):
+        return None
+    *others, last = sorted({0}.union(*(one.classes.codes for one in each)))
+    if last not in (255, 65535) or len(others) < 2 or each[0].classes.numbered_here:
+        return None
+    name = "".join({layer.raster.legend.names.get(last, "") for layer in layers})
+    is_apart = last - others[-1] > _IGNORE_GAP * np.median(np.diff(others))
+    return last if is_apart and _is_no_class(name) else None
+
+
+def _is_no_class(name: str) -> bool:
+    return bool(_NO_CLASS.fullmatch(re.sub(r"[\W_]", "", name.lower())))
+
+
 def _has_class_zero(layer: AlignedRaster) -> bool:
     """Whether the file marks unlabelled pixels by another value, and does not disown 0."""
     raster, values, covered = layer
@@ -74,7 +94,7 @@ def _has_class_zero(layer: AlignedRaster) -> bool:
     if np.isnan(raster.nodata) and not np.isnan(values).any():
         return False  # writers declare NaN for any floats, unasked
     names = raster.legend.names
-    if names and _NO_CLASS.fullmatch(re.sub(r"[\W_]", "", names.get(0, "").lower())):
+    if names and _is_no_class(names.get(0, "")):
         logger.info("0 is unlabelled in %s, which names no class for it.", raster.path)
         return False
     message = "0 is a class in %s, whose nodata is %g. If 0 means unlabelled, declare it as nodata."

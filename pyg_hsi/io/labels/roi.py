@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pyg_hsi.data.classes import ClassTable, Colour
+from pyg_hsi.data.classes import ClassTable, name_key
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.errors import InputError
+from pyg_hsi.io.labels.legend import parse_colour
 from pyg_hsi.io.raster import check_pixels, describe_shape, reading
 from pyg_hsi.io.text import check_size, read_text
 
@@ -45,8 +46,10 @@ def read_roi(path: Path, grid: tuple[int, ...] | None) -> Labels:
         if not any(sizes):
             raise InputError(f"The ROIs in {path} hold no pixels. Draw and export them again.")
         rows, columns = _pixels(path, text, comments, shape, sum(sizes))
-        codes = {name: code for code, name in enumerate(dict.fromkeys(names), 1)}
-        palette = {codes[name]: _colour(colour) for name, colour in zip(names, colours)}
+    first: dict[str, str] = {}
+    names = [first.setdefault(name_key(name), name) for name in names]
+    codes = {name: code for code, name in enumerate(first.values(), 1)}
+    palette = {codes[name]: c for name, rgb in zip(names, colours) if (c := parse_colour(rgb))}
     classes = ClassTable.from_codes(codes.values(), {c: n for n, c in codes.items()}, palette, True)
     places = np.repeat([codes[name] - 1 for name in names], sizes)
     index = np.full(shape, -1, np.int16)
@@ -55,10 +58,9 @@ def read_roi(path: Path, grid: tuple[int, ...] | None) -> Labels:
         index[rows[clash], columns[clash]] = -1
         count = len(set(zip(rows[clash], columns[clash])))
         logger.info("Left out %d pixels that are in two classes of %s.", count, path)
-        if len(lost := np.setdiff1d(places, index[rows, columns])):
-            raise InputError(
-                f"In {path}, every pixel of {classes.names[lost[0]]} is in another ROI too."
-            )
+    for lost in np.setdiff1d(range(len(classes)), index[rows, columns]):
+        message = "Class %s of %s has no pixel of its own and is left out."
+        logger.warning(message, classes.names[lost], path)
     return Labels(index, classes)
 
 
@@ -85,8 +87,3 @@ def _pixels(path: Path, text: str, comments: str, shape: tuple[int, int], count:
             f"{shape[0]}. Export the ROIs from the whole image."
         )
     return pixels.T
-
-
-def _colour(text: str) -> Colour:
-    red, green, blue = (min(int(level), 255) for level in re.findall(r"\d+", text))
-    return red, green, blue

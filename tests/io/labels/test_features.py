@@ -1,4 +1,7 @@
+import json
+import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,7 +63,6 @@ def test_what_is_left_out_is_counted(tmp_path, notes):
         (None, "Wheat"),
         ({"type": "Polygon", "coordinates": []}, "Wheat"),
         (box(0, 5, 1, 6), None),
-        (box(0.1, 4.1, 0.3, 4.3), "Wheat"),
         (box(4, 0, 5, 1), "Maïs"),
         (point(7.5, 5.5), "Wheat"),
     ]
@@ -69,7 +71,7 @@ def test_what_is_left_out_is_counted(tmp_path, notes):
     assert np.argwhere(np.asarray(labels) != EXPECTED).tolist() == [[0, 4]]
     assert not labels.labelled[0, 4]
     assert (
-        "1 without a class, 2 empty, 1 outside the scene, 1 on no pixel's centre of their own, "
+        "1 without a class, 2 empty, 1 outside the scene, "
         "1 overlapping another class, 1 on invalid pixels"
     ) in notes.text
 
@@ -77,8 +79,6 @@ def test_what_is_left_out_is_counted(tmp_path, notes):
 @pytest.mark.parametrize(
     ("shapes", "message"),
     [
-        ([*SHAPES, (point(-5, 0), "Rye")], "Class Rye .* outside the scene"),
-        ([*SHAPES, (box(0, 0, 1, 1), "Rye")], "Class Rye .* overlapping"),
         ([(point(-5, 0), "Rye")], "true CRS"),
         ([(point(1, 1), 0.25)], "whole numbers"),
         ([(point(1, 1), None)], "has a class"),
@@ -89,6 +89,58 @@ def test_what_is_left_out_is_counted(tmp_path, notes):
 def test_unusable_features_are_refused(tmp_path, shapes, message):
     with pytest.raises(InputError, match=message):
         read_labels(geojson(tmp_path / "x.geojson", shapes), SCENE, field="crop")
+
+
+def test_a_class_outside_the_scene_is_named_and_left_out(tmp_path, notes):
+    path = geojson(tmp_path / "x.geojson", [*SHAPES, (box(-9, 0, -5, 2), "Rye")])
+    assert read_labels(path, SCENE, field="crop").classes.names == ("Maïs", "Wheat")
+    assert re.search("WARNING.*Class Rye .* outside the scene", notes.text)
+
+
+def test_a_polygon_smaller_than_a_pixel_takes_its_pixel(tmp_path):
+    path = geojson(tmp_path / "x.geojson", [*SHAPES[:2], (box(6.1, 4.1, 6.3, 4.3), "Maïs")])
+    assert np.array_equal(read_labels(path, SCENE, field="crop"), EXPECTED)
+
+
+def test_spellings_of_a_name_are_one_class(tmp_path, notes):
+    names = [
+        "bare soil",
+        "Bare\xa0Soil",
+        "bare  soil ",
+        "bare soil",
+        "baresoil",
+        "Maïs",
+        "mai\u0308s",
+    ]
+    shapes = [(point(column + 0.5, 0.5), name) for column, name in enumerate(names)]
+    labels = read_labels(geojson(tmp_path / "x.geojson", shapes), SCENE, field="crop")
+    assert (labels.classes.names[0], labels.counts().tolist()) == ("bare soil", [5, 2])
+    assert "are one class" in notes.text
+
+
+@pytest.mark.parametrize("name", ["new!/x.gpkg", "new!/x.shp", "a;b!.gpkg"])
+def test_any_character_may_be_in_the_path(tmp_path, name):
+    (tmp_path / "old").mkdir()
+    written = write(tmp_path / f"old/x{Path(name).suffix}", SHAPES[:2])
+    if "/" in name:
+        written.parent.rename(tmp_path / "new!")
+    else:
+        written.rename(tmp_path / name)
+    assert read_labels(tmp_path / name, SCENE, field="crop").counts().tolist() == [10]
+
+
+def test_points_for_a_scene_without_georeference_lie_where_qgis_shows_it(tmp_path):
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Point", "coordinates": [column + 0.5, -row - 0.5]},
+            "properties": {"class": name, "row": 1, "column": 2},
+        }
+        for row, column, name in [(1, 2, "oak"), (4, 7, "pine"), (3, 3, "")]
+    ]
+    content = {"type": "FeatureCollection", "features": features}
+    (path := tmp_path / "x.geojson").write_text(json.dumps(content), "utf-8-sig")
+    assert np.argwhere(read_labels(path, CUBE).labelled).tolist() == [[1, 2], [4, 7]]
 
 
 def test_features_need_a_georeferenced_scene(tmp_path):
@@ -165,10 +217,10 @@ def test_boxes_label_the_pixels_that_only_their_class_covers(tmp_path_factory, b
     expected = cover.argmax(0) * (cover.sum(0) == 1)
     shapes = [(box(x, y, x + w, y + h), code) for (x, w), (y, h), code in boxes]
     path = geojson(tmp_path_factory.mktemp("boxes") / "x.geojson", shapes)
-    if all(code in expected for *_, code in boxes):
+    if expected.any():
         assert np.array_equal(read_labels(path, SCENE, field="crop"), expected)
     else:
-        with pytest.raises(InputError, match=r"has no pixel|No feature"):
+        with pytest.raises(InputError, match="No feature"):
             read_labels(path, SCENE, field="crop")
 
 

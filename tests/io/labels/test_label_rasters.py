@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 import rasterio
+import scipy.io
 from PIL import Image
 from rasterio import Affine
 from rasterio.warp import transform
@@ -11,6 +12,7 @@ from rasterio.warp import transform
 from pyg_hsi import InputError, read_labels, read_scene
 from pyg_hsi.api import read_labelled
 from pyg_hsi.io.labels import align
+from pyg_hsi.workflows import Source
 from tests.io.samples import CODES, CUBE, GRID, UTM, envi, geotiff, listed, npy
 
 PLACES = np.array([0, 1, 2, 3], np.uint8)[np.arange(6)[:, None] // 3 * 2 + np.arange(8) // 4]
@@ -61,8 +63,40 @@ def test_labels_on_invalid_pixels_are_left_out(tmp_path, notes):
     assert read_labels(path, cube).counts().tolist() == [11, 12, 12]
     assert "Left out 1 labels" in notes.text
     cube[CODES == 10] = 0
-    with pytest.raises(InputError, match="class 10 lies on an invalid"):
-        read_labels(path, cube)
+    assert read_labels(path, cube).classes.codes == (1, 300)
+    assert "class 10 lies on an invalid" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "codes"),
+    [
+        ((255, 1, 2, 3), {}, (1, 2, 3)),
+        ((0, 10, 95, 65535), {}, (10, 95)),
+        ((0, 1, 2, 255), {"zero_is_class": True}, (0, 1, 2)),
+        ((0, 1, 2, 255), {"ignore": ()}, (1, 2, 255)),
+        ((0, 1, 2, 255), {"ignore": "none"}, (1, 2, 255)),
+        ((0, 1, 99, 2**32 - 1), {"ignore": [99, "4294967295"]}, (1,)),
+        ((0, 85, 170, 255), {}, (85, 170, 255)),
+        ((0, 0, 255, 255), {}, (255,)),
+    ],
+)
+def test_the_code_for_ignore_is_no_class_but_white_among_greys_is(tmp_path, stored, options, codes):
+    labels = read_labels(npy(tmp_path / "gt.npy", np.array(stored)[PLACES]), **options)
+    assert labels.classes.codes == codes
+    assert np.array_equal(labels.labelled, np.isin(stored, codes)[PLACES])
+
+
+@pytest.mark.parametrize(
+    ("names", "test_field"), [(("TR", "TE"), None), (("y_train", "y_test"), None), ("ab", "b")]
+)
+def test_training_and_test_labels_in_one_file(tmp_path, names, test_field):
+    halves = CODES * (PLACES < 2), CODES * (PLACES >= 2)
+    scipy.io.savemat(path := tmp_path / "x.mat", {"cube": CUBE, **dict(zip(names, halves))})
+    source = Source(path, path, path, field=names[0], test_field=test_field)
+    scenes, train = source.read()
+    assert np.array_equal([*train, *source.read_test_labels(scenes)], halves)
+    with pytest.raises(InputError, match="--test-field"):
+        Source(path, path, path, field="a").require_labels()
 
 
 def classification(folder, names, stem="x"):
@@ -75,6 +109,11 @@ def test_an_envi_classification_brings_names_and_colours(tmp_path):
     classes = read_labels(classification(tmp_path, ["None", "Água", "Oak", "Bare soil"])).classes
     assert classes.names == ("Água", "Oak", "Bare soil")
     assert classes.colours == ((0, 0, 255), (0, 200, 0), (255, 0, 0))
+
+
+def test_two_codes_of_one_name_are_one_class(tmp_path):
+    labels = read_labels(classification(tmp_path, ["None", "Oak", "Soil", "oak"]))
+    assert np.array_equal(labels, np.array([0, 1, 2, 1])[PLACES])
 
 
 def test_an_attribute_table_brings_names(tmp_path):
