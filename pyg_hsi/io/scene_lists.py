@@ -223,7 +223,7 @@ def _files(folder: Path, endings: tuple[str, ...]) -> dict[Path, Kind | None]:
         if not path.name.startswith(".")
         and path.name not in headers
         and not (path.stem in headers and path.suffix.lower() in DATA_ENDINGS)
-        and (kind := kind_of(path)) in (None, Kind.PREDICTION, Kind.MAP, Kind.LABELS)
+        and (kind := kind_of(path)) in (None, Kind.PREDICTION, Kind.MAP, Kind.LABELS, Kind.POINTS)
     }
 
 

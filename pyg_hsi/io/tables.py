@@ -1,8 +1,9 @@
-"""Tables as people type them and as spreadsheets save them."""
+"""Read tables as people type them and as spreadsheets save them, and write ones that are safe."""
 
 import csv
+import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -30,8 +31,10 @@ _TITLE_ROWS = 50
 # A line with more than spaces, separators and empty quotes. Spreadsheets save millions without.
 _FILLED_LINE = re.compile(r'^(?:[^\S\n]|[,;|]|"")*+.+', re.MULTILINE)
 _COMMENT = re.compile(r"#(?!([0-9a-fA-F]{3}){1,2}$)")  # but not a colour
+# A spreadsheet that is set to semicolons or tabs starts a cell after each of those too.
+_FORMULA_START = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20])')
 # What keeps a spreadsheet from taking text for a formula or a number: '=text and ="007".
-_PROTECTED = re.compile(r"'([=+\-@].*)|=\"(.*)\"", re.DOTALL)
+_PROTECTED = re.compile(r"'([\s\"]*[-=+@\uff0b\uff0d\uff1d\uff20].*)|=\"(.*)\"", re.DOTALL)
 _MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
 _NUMBER = re.compile(r"[-+]?(?=\.?\d)(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
@@ -129,6 +132,25 @@ def read_table(
                 table.lines.append(line)
                 table.rows.append(cells)
     return table
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows as CSV, with an apostrophe before any text that would be taken for a formula.
+
+    Numbers stay numbers, and None is an empty cell. Write the result as UTF-8. If it is not plain
+    ASCII it starts with a byte order mark, without which Excel would garble it.
+
+    Example:
+        >>> print(csv_text([["=1+1", -2.5, None, "a,b"]]), end="")
+        '=1+1,-2.5,,"a,b"
+    """
+    out = io.StringIO(newline=None)
+    csv.writer(out).writerows(
+        [_FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row]
+        for row in rows
+    )
+    text = out.getvalue()
+    return text if text.isascii() else "\ufeff" + text
 
 
 def heading_key(heading: str) -> str:

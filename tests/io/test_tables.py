@@ -1,13 +1,14 @@
 import csv
+import io
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from pyg_hsi import InputError
-from pyg_hsi.io.tables import read_table
+from pyg_hsi.io.tables import csv_text, read_table
 
 ROLES = {"x": "x|easting", "y": "y", "class": "class"}
 CLEAN = "x,y,class\n402135.5,-7,Maïs\n12.25,,\n"
@@ -84,3 +85,20 @@ def test_any_values_survive_any_dialect(tmp_path_factory, rows, marks, encoding)
         csv.writer(file, delimiter=marks[0]).writerows([("x", "y", "class"), *typed])
     found = read_table(path, ROLES, "x,y,class")
     assert list(zip(*found.numbers("x", "y"), found.texts("class"))) == rows
+
+
+def test_text_stays_text_and_numbers_stay_numbers():
+    rows = [["=HYPERLINK(1)", "-oak", " @x", "a-b", -1.5, 3, None, "a,b"]]
+    assert csv_text(rows) == "'=HYPERLINK(1),'-oak,' @x,a-b,-1.5,3,,\"a,b\"\n"
+    assert csv_text([["Fichte", "Lärche"]]).encode().startswith(b"\xef\xbb\xbfFichte")
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.text('=+-@a;,"\t\r\n ', max_size=6), min_size=2, max_size=3))
+def test_no_cell_is_a_formula_whatever_the_spreadsheet_splits_at(cells):
+    text = csv_text([["first", *cells]])
+    [row] = csv.reader(io.StringIO(text))
+    assert len(row) == len(cells) + 1
+    for separator in ",;\t":
+        for row in csv.reader(io.StringIO(text), delimiter=separator):
+            assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in row)

@@ -90,7 +90,7 @@ def classes_of(
 
 
 def apply_options(each: list[Labels], options: LabelOptions, source: str) -> list[Labels]:
-    """Leave out ignored classes, apply the legend, and join classes of one name, on one table."""
+    """Leave out ignored classes, apply the legend, and join spellings of a name, on one table."""
     table, ignored = each[0].classes, options.ignored
     is_ignored = [name_key(name) in ignored for name in table.names]
     for place, code in enumerate(table.codes):
@@ -100,13 +100,16 @@ def apply_options(each: list[Labels], options: LabelOptions, source: str) -> lis
             message = "%s has names and no codes. To ignore %s, give its name."
             logger.warning(message, source, table.names[place])
     each = options.legend.relabel(without_classes(each, is_ignored))
-    table, first = each[0].classes, dict[str, int]()
-    codes = [first.setdefault(name_key(n), code) for code, n in zip(table.codes, table.names)]
-    if len(first) == len(table):
+    table, first = each[0].classes, dict[str, tuple[int, str]]()
+    codes = []
+    for code, name in zip(table.codes, table.names):
+        other, spelling = first.setdefault(name_key(name), (code, name))
+        # A legend that repeats a name exactly, such as "Other", means to keep its codes apart.
+        codes.append(code if name == spelling else other)
+        if name != spelling:
+            logger.info("In %s, %r and %r are one class.", source, spelling, name)
+    if tuple(codes) == table.codes:
         return each
-    for old, new, name in zip(table.codes, codes, table.names):
-        if old != new:
-            logger.info("Codes %d and %d of %s are one class, %s.", new, old, source, name)
     return [one.recode(codes, table.subset(codes)) for one in each]
 
 
