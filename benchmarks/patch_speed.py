@@ -16,7 +16,8 @@ from plain_graphmamba import PlainGraphMamba
 
 import pyg_hsi
 from pyg_hsi.data import PatchDataset
-from pyg_hsi.estimators.training.loop import Recipe, Trainer
+from pyg_hsi.estimators.patch.task import PatchTask
+from pyg_hsi.estimators.training.loop import Plan, Trainer
 
 
 class Bench:
@@ -54,8 +55,9 @@ class Bench:
     def training(self, batch: int, steps: int) -> None:
         patches, y = self.patches(batch)
         optimizer = torch.optim.AdamW(self.plain.train().parameters())
-        recipe = Recipe(steps, batch, 1e-3, 0, "constant", True, 0)
-        trainer = Trainer(self.model.network_, self.dataset, recipe)
+        samples = np.arange(len(self.dataset))
+        task = PatchTask(self.model.network_, self.dataset, samples, batch, augment=True)
+        trainer = Trainer(task, Plan(steps, 1e-3, 0, "constant", seed=0))
 
         def ours() -> None:
             trainer.network.train()

@@ -1,8 +1,9 @@
 """Square patches of scenes as PyG graphs, cut on demand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
+import joblib
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -132,14 +133,20 @@ class PatchDataset(Dataset):
         y = self._tensor(self._targets[samples]).long()
         return spectra, self._tensor(index).view(patches.shape), y
 
+    def digest(self) -> str:
+        """A checksum of the patches' places, classes and spectra."""
+        return joblib.hash([self.pixels, self.targets, *map(joblib.hash, self._read_all())])
+
     def _preload(self) -> Tensor | None:
         """The spectra of all the pixels that the patches need, if they are few enough."""
         if len(self._pixels) * self._read(self._centres[:1]).nbytes > _MAX_PRELOADED_BYTES:
             return None
+        return self._tensor(np.concatenate(list(self._read_all())))
+
+    def _read_all(self) -> Iterator[np.ndarray]:
         step = _VALUES_PER_READ // self.scenes[0].bands
-        starts = track(range(0, len(self._pixels), step), "Reading patches")
-        parts = [self._read(self._pixels[start : start + step]) for start in starts]
-        return self._tensor(np.concatenate(parts))
+        for start in track(range(0, len(self._pixels), step), "Reading patches"):
+            yield self._read(self._pixels[start : start + step])
 
     def _read(self, pixels: np.ndarray) -> np.ndarray:
         """The projected spectra of pixels given in rising order."""

@@ -3,11 +3,17 @@ from .base import Clusterer as Clusterer
 from .base import Prediction as Prediction
 from .diffusion.classifier import DiffusionClassifier as DiffusionClassifier
 from .diffusion.clusterer import DiffusionClusterer as DiffusionClusterer
+from .graph.baselines import CEGCNClassifier as CEGCNClassifier
+from .graph.baselines import SuperpixelGCNClassifier as SuperpixelGCNClassifier
+from .graph.classifier import GraphClassifier as GraphClassifier
 from .jsrl.clusterer import JSRLClusterer as JSRLClusterer
 from .jsrl.sapc import SAPCClusterer as SAPCClusterer
+from .patch.baselines import HybridSNClassifier as HybridSNClassifier
+from .patch.baselines import SSFTTClassifier as SSFTTClassifier
 from .patch.classifier import PatchClassifier as PatchClassifier
 from .patch.dapgnet import DAPGNetClassifier as DAPGNetClassifier
 from .patch.graphmamba import GraphMambaClassifier as GraphMambaClassifier
 from .spectral.classifiers import ForestClassifier as ForestClassifier
 from .spectral.classifiers import SVMClassifier as SVMClassifier
 from .spectral.kmeans import KMeansClusterer as KMeansClusterer
+from .training.parallel import share_work as share_work

@@ -12,6 +12,10 @@ CLASSIFIERS = {
     "diffusion": "pyg_hsi.estimators.diffusion.classifier:DiffusionClassifier",
     "dapgnet": "pyg_hsi.estimators.patch.dapgnet:DAPGNetClassifier",
     "graphmamba": "pyg_hsi.estimators.patch.graphmamba:GraphMambaClassifier",
+    "superpixel_gcn": "pyg_hsi.estimators.graph.baselines:SuperpixelGCNClassifier",
+    "cegcn": "pyg_hsi.estimators.graph.baselines:CEGCNClassifier",
+    "ssftt": "pyg_hsi.estimators.patch.baselines:SSFTTClassifier",
+    "hybridsn": "pyg_hsi.estimators.patch.baselines:HybridSNClassifier",
     "svm": "pyg_hsi.estimators.spectral.classifiers:SVMClassifier",
     "forest": "pyg_hsi.estimators.spectral.classifiers:ForestClassifier",
 }
@@ -30,6 +34,7 @@ STORABLE = {
         *CLASSIFIERS.values(),
         *CLUSTERERS.values(),
         "pyg_hsi.estimators.patch.classifier:PatchClassifier",
+        "pyg_hsi.estimators.graph.classifier:GraphClassifier",
     )
 }
 
@@ -47,5 +52,5 @@ def check_storable(estimator: type) -> None:
         raise InputError(
             f"{estimator.__name__} is not in the registry, so cannot be saved: a model file holds "
             "no code, and would not predict as this class does. Give a network of your own to "
-            "PatchClassifier, which can be saved, or pickle the model."
+            "PatchClassifier or GraphClassifier, which can be saved, or pickle the model."
         )

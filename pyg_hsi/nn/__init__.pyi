@@ -7,9 +7,12 @@ from .conv.token_graph import TokenGraph as TokenGraph
 from .conv.variational_graph_conv import VariationalGraphConv as VariationalGraphConv
 from .fusion import CrossLayerFusion as CrossLayerFusion
 from .knn import knn_graph as knn_graph
+from .models.cegcn import CEGCN as CEGCN
 from .models.dapgnet import DAPGNet as DAPGNet
 from .models.graphmamba import GraphMamba as GraphMamba
+from .models.hybridsn import HybridSN as HybridSN
 from .models.residual_gat import ResidualGAT as ResidualGAT
+from .models.ssftt import SSFTT as SSFTT
 from .models.superpixel_vgae import SuperpixelVGAE as SuperpixelVGAE
 from .pool import pool_pixels as pool_pixels
 from .pool import unpool_pixels as unpool_pixels

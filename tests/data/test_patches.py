@@ -89,6 +89,7 @@ def test_past_the_memory_limit_the_same_patches_are_read_on_demand(monkeypatch):
     assert source.read == 9 * 3
     samples, turns = np.array([899, 0, 31]), np.array([1, 6, 3])
     assert all(map(torch.equal, windowed.cut(samples, turns), held.cut(samples, turns)))
+    assert windowed.digest() == held.digest()
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,17 @@ class UsersNetwork(torch.nn.Module):
         return self.head(global_mean_pool(x, data.batch))
 
 
+class UsersGNN(torch.nn.Module):
+    def __init__(self, in_channels, num_classes):
+        super().__init__()
+        self.conv, self.norm = GCNConv(-1, 8), torch.nn.BatchNorm1d(8)
+        self.dropout, self.head = torch.nn.Dropout(0.1), torch.nn.Linear(8, num_classes)
+
+    def forward(self, data):
+        data.x = self.norm(self.conv(data.x, data.edge_index)).relu()  # as PyG's examples may
+        return self.head(self.dropout(data.x))
+
+
 def small_dapgnet(**settings):
     small = {"patch_size": 3, "hidden_channels": 8, "prior_channels": 4, "heads": 2, "k": 2}
     return DAPGNetClassifier(**small | {"epochs": 1, "device": "cpu"} | settings)

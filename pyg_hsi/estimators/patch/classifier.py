@@ -1,11 +1,7 @@
 """Classify each pixel by a network that sees the patch around it."""
 
-import inspect
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
-from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, get_args
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -22,26 +18,15 @@ from pyg_hsi.data.patches import PatchDataset
 from pyg_hsi.data.scene import Scene, SceneLike, as_scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.base import Classifier
-from pyg_hsi.estimators.training.checkpoint import Checkpoint, identify, to_arrays, to_tensors
-from pyg_hsi.estimators.training.device import mixed_precision, resolve_device, seeded
-from pyg_hsi.estimators.training.loop import Recipe, Schedule, Trainer, epoch_samples, logits_of
-from pyg_hsi.estimators.training.parallel import ranks
-from pyg_hsi.io.model_file import State
+from pyg_hsi.estimators.patch.task import PatchTask, logits_of, with_repeats
+from pyg_hsi.estimators.training.classifier import Duration, NetworkClassifier
+from pyg_hsi.estimators.training.device import mixed_precision
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 # A tile's side times the patch size. Larger tiles share more pixels, and take more memory.
 _CPU_TILE_SPAN = 512
 _GPU_TILE_SPAN = 1440
 _GPU_BATCH_FACTOR = 16  # times as many patches predicted at once as on a CPU
-
-
-class Duration(NamedTuple):
-    """How long to train when ``epochs`` is not given: so many epochs, within limits on steps."""
-
-    epochs: int
-    fewest_steps: int
-    most_steps: int
 
 
 class _Tile(NamedTuple):
@@ -51,8 +36,8 @@ class _Tile(NamedTuple):
     """Where the tile lies within ``spectra`` and ``valid``, which include its margin."""
 
 
-@dataclass(eq=False, repr=False)
-class PatchClassifier(Classifier):
+@dataclass(eq=False, repr=False, kw_only=True)
+class PatchClassifier(NetworkClassifier):
     """Train any PyG network on the patch around each pixel.
 
     Args:
@@ -70,6 +55,12 @@ class PatchClassifier(Classifier):
         weight_decay: AdamW's decay.
         schedule: ``cosine`` after a warm-up, ``step`` (x 0.7 every 10 epochs) or ``constant``.
         augment: Flip and turn the training patches at random.
+        repeat_rare: Show the pixels of rare classes several times in each epoch.
+        validation: The share of the training labels to score after each epoch, and not to train
+            on: ``0.2`` or ``"20%"`` at random, or ``"blocks:20%"``, ``"regions:20%"`` or
+            ``"scenes:20%"``.
+        patience: Stop when the validation loss has not fallen for so many epochs, and keep the
+            weights that gave the lowest. By default it then validates on 20% of the labels.
         checkpoint: A folder in which training keeps its state. The same fit, run again, goes on
             from there; a fit with other settings or data does not.
         compile: Train through ``torch.compile``.
@@ -79,6 +70,8 @@ class PatchClassifier(Classifier):
     Attributes:
         network_: The trained network.
         projection_: The map from a scene's bands to the network's input.
+        history_: Lists by ``epoch`` of the training ``loss``, and with validation of the
+            ``validation_loss`` and ``validation_accuracy``. See :func:`~pyg_hsi.plot.plot_history`.
 
     >>> from pyg_hsi.nn import GraphMamba
     >>> model = PatchClassifier(GraphMamba, patch_size=3, epochs=1)
@@ -87,28 +80,14 @@ class PatchClassifier(Classifier):
     (6, 6)
     """
 
-    _duration: ClassVar[Duration] = Duration(30, 300, 5000)
+    _duration = Duration(30, 300, 5000)
     _nodes_per_batch: ClassVar[int] = 2**14  # when predicting
-    network_: nn.Module = field(init=False)
 
-    network: Callable[[int, int], nn.Module] | None = None
-    _: KW_ONLY
     patch_size: int = 9
     components: int | None = None
-    epochs: int | None = None
     batch_size: int = 32
-    learning_rate: float = 1e-3
-    weight_decay: float = 1e-4
-    schedule: Schedule = "cosine"
     augment: bool = True
-    checkpoint: str | Path | None = None
-    compile: bool = False
-    device: str | None = None
-    random_state: int | None = 0
-
-    def describe(self) -> Mapping[str, object]:
-        """Facts about the fit, for reports: the number of ``training_steps``."""
-        return {"training_steps": self.steps_}
+    repeat_rare: bool = True
 
     def embed(self, scene: SceneLike, rows: ArrayLike, columns: ArrayLike) -> np.ndarray:
         """What enters the network's last linear layer, as ``[pixels, features]``.
@@ -141,68 +120,34 @@ class PatchClassifier(Classifier):
             logits_of(self.network_.eval(), spectra, index)
         return counter.get_total_flops()
 
-    # A subclass gives its own network, and may choose its own input and check further settings.
-
-    def _build_network(self, in_channels: int, num_classes: int) -> nn.Module:
-        if isinstance(self.network, nn.Module) or not callable(self.network):
-            raise InputError(
-                f"network is {type(self.network).__name__}. Give the network's class, to be built "
-                "as network(in_channels, num_classes): PatchClassifier(MyNetwork), or "
-                "load_model(path, network=MyNetwork)."
-            )
-        return self.network(in_channels, num_classes)
-
-    def _settings_for(self, network: type[nn.Module]) -> dict[str, Any]:
-        """The settings that the network's constructor takes under the same names."""
-        known = inspect.signature(network).parameters
-        return {key: value for key, value in self.get_params().items() if key in known}
-
     def _fit_projection(self, statistics: SpectralStatistics, scene: Scene) -> Projection:
         if self.components is None:
-            return standardised_in_order(statistics, scene)
+            return super()._fit_projection(statistics, scene)
         return statistics.pca(self.components, whiten=True)
 
-    def _initialise(self, statistics: SpectralStatistics) -> None:
-        """Give the new network what it takes from the scenes' statistics."""
-
     def _check_settings(self) -> None:
+        super()._check_settings()
         self._require("patch_size", 1, MAX_PATCH_SIZE)
         self._require("batch_size", 1)
-        self._require("learning_rate", 1e-12, 1e30, whole=False)
-        self._require("weight_decay", 0, 1e30, whole=False)
-        for name in ("components", "epochs"):
-            if getattr(self, name) is not None:
-                self._require(name, 1)
-        if self.schedule not in get_args(Schedule):
-            known = ", ".join(get_args(Schedule))
-            raise InputError(f"There is no schedule {self.schedule!r}. Choose from {known}.")
+        if self.components is not None:
+            self._require("components", 1)
 
-    def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
-        self._check_settings()
-        seed, device = self._seed(), resolve_device(self.device)
-        statistics = SpectralStatistics.of(scenes, seed)
-        self.projection_ = self._fit_projection(statistics, scenes[0])
-        with seeded(device, seed):
-            self._new_network()
-            self._initialise(statistics)
-            dataset = self._dataset(scenes, labels)
-            self._try_network(dataset)
-        recipe = self._recipe(len(epoch_samples(dataset.targets)), seed)
-        Trainer(self.network_, dataset, recipe).run(self._checkpoint(scenes, labels, seed))
-        self.steps_ = recipe.steps
-
-    def _new_network(self) -> None:
-        network = self._build_network(self.projection_.channels, len(self.class_table_))
-        self.network_ = network.to(resolve_device(self.device)).eval()
+    def _task(
+        self, scenes: list[Scene], train: list[Labels], validation: list[Labels]
+    ) -> PatchTask:
+        dataset, held = self._dataset(scenes, train), None
+        if any(one.labelled.any() for one in validation):
+            held = self._dataset(scenes, validation)
+        self._try_network(dataset)
+        samples = with_repeats(dataset.targets) if self.repeat_rare else np.arange(len(dataset))
+        return PatchTask(
+            self.network_, dataset, samples, self.batch_size, self.augment, held, self.compile
+        )
 
     def _dataset(self, scenes: list[Scene], labels: list[Labels]) -> PatchDataset:
         return PatchDataset(
             scenes, labels, self.patch_size, projection=self.projection_, device=self._device
         )
-
-    @property
-    def _device(self) -> torch.device:
-        return next(self.network_.parameters()).device
 
     @property
     def _patches_per_batch(self) -> int:
@@ -212,7 +157,7 @@ class PatchClassifier(Classifier):
     def _try_network(self, dataset: PatchDataset) -> None:
         """Check the shape of the output, which also gives lazy layers their sizes."""
         with torch.no_grad():
-            logits = logits_of(self.network_, *dataset.cut(np.arange(2))[:2])
+            logits = logits_of(self.network_, *dataset.cut(np.zeros(2, int))[:2])
         expected = [2, len(self.class_table_)]
         found = list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
         if found != expected:
@@ -220,22 +165,6 @@ class PatchClassifier(Classifier):
                 f"For 2 patches the network gave {found}; expected logits of shape {expected}. "
                 "Pool the nodes of each graph, as global_mean_pool(x, data.batch) does."
             )
-
-    def _recipe(self, samples: int, seed: int) -> Recipe:
-        steps = math.ceil((self.epochs or self._duration.epochs) * samples / self.batch_size)
-        if self.epochs is None:
-            steps = min(max(steps, self._duration.fewest_steps), self._duration.most_steps)
-        rates = self.learning_rate, self.weight_decay, self.schedule
-        return Recipe(steps, self.batch_size, *rates, self.augment, seed, self.compile)
-
-    def _checkpoint(
-        self, scenes: list[Scene], labels: list[Labels], seed: int
-    ) -> Checkpoint | None:
-        if self.checkpoint is None:
-            return None
-        settings = self.get_params(deep=False) | dict.fromkeys(["network", "checkpoint", "device"])
-        run = settings, seed, ranks()[1], labels, identify(self.network_, scenes)
-        return Checkpoint(self.checkpoint, run)
 
     def _tiles(self, scene: Scene) -> list[Window]:
         span = _CPU_TILE_SPAN if self._device.type == "cpu" else _GPU_TILE_SPAN
@@ -272,29 +201,3 @@ class PatchClassifier(Classifier):
         if not last or len(last["input"]) not in (len(index), index.numel()):
             raise InputError("The network does not end in a linear layer on patches or nodes.")
         return last["input"].reshape(len(index), -1, last["input"].size(-1)).mean(dim=1)
-
-    def _state(self) -> State:
-        network = to_arrays(self.network_.state_dict())
-        return {"network": network, "projection": vars(self.projection_), "steps": self.steps_}
-
-    def _restore(self, state: State) -> None:
-        self._check_settings()
-        self.projection_, self.steps_ = Projection(**state["projection"]), state["steps"]
-        with torch.random.fork_rng([]):
-            self._new_network()
-        try:
-            self.network_.load_state_dict(to_tensors(state["network"]))
-        except RuntimeError as error:
-            raise InputError(
-                f"The stored weights do not fit {type(self.network_).__name__}. Load the model "
-                "with the network and settings that it was trained with."
-            ) from error
-
-
-def standardised_in_order(statistics: SpectralStatistics, scene: Scene) -> Projection:
-    """Standardise the bands, and sort them by wavelength if the file has not."""
-    projection = statistics.standardise()
-    if scene.wavelengths is None or (np.diff(scene.wavelengths[scene.good_bands]) >= 0).all():
-        return projection
-    order = scene.wavelengths[scene.good_bands].argsort(kind="stable")
-    return Projection(projection.mean, np.diag(projection.matrix)[:, order])

@@ -1,12 +1,14 @@
 """DAPGNet as a classifier of scenes."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 import torch
 
 from pyg_hsi.data.scene import Scene
-from pyg_hsi.estimators.patch.classifier import Duration, PatchClassifier, standardised_in_order
+from pyg_hsi.estimators.patch.classifier import PatchClassifier
+from pyg_hsi.estimators.training.classifier import Duration, NetworkClassifier
 from pyg_hsi.nn.models.dapgnet import DAPGNet
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
@@ -19,6 +21,7 @@ class DAPGNetClassifier(PatchClassifier):
         components: How many minimum-noise-fraction components the shallow encoder reads; None
             gives it the bands, as in the paper. The prior always reads the bands.
         epochs: By default 15, but at least 300 steps for few labels and at most 4,000 for many.
+        paper: Use the paper's settings in place of our defaults, for all that you do not give.
 
     ``hidden_channels`` to ``lambda_spe`` are those of :class:`pyg_hsi.nn.DAPGNet`, and the other
     arguments those of :class:`PatchClassifier`.
@@ -31,6 +34,14 @@ class DAPGNetClassifier(PatchClassifier):
 
     _duration = Duration(15, 300, 4000)
     _nodes_per_batch = 2**19  # a tile, whose priors the network then computes once
+    _paper: ClassVar = {
+        "components": None,
+        "epochs": 50,
+        "learning_rate": 1e-3,
+        "schedule": "step",
+        "augment": False,
+        "repeat_rare": False,
+    }
     network_: DAPGNet = field(init=False)
 
     network: None = field(default=None, init=False)
@@ -48,6 +59,7 @@ class DAPGNetClassifier(PatchClassifier):
     use_gate: bool = True
     lambda_aux: float = 0.3
     lambda_spe: float = 1e-4
+    paper: bool = False
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -58,7 +70,7 @@ class DAPGNetClassifier(PatchClassifier):
             self._require(name, 0, whole=False)
 
     def _fit_projection(self, statistics: SpectralStatistics, scene: Scene) -> Projection:
-        return standardised_in_order(statistics, scene)
+        return NetworkClassifier._fit_projection(self, statistics, scene)  # all bands
 
     def _build_network(self, in_channels: int, num_classes: int) -> DAPGNet:
         components = self.components and min(self.components, in_channels)

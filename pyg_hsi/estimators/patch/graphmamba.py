@@ -1,8 +1,10 @@
 """GraphMamba as a classifier of scenes."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
-from pyg_hsi.estimators.patch.classifier import Duration, PatchClassifier
+from pyg_hsi.estimators.patch.classifier import PatchClassifier
+from pyg_hsi.estimators.training.classifier import Duration
 from pyg_hsi.nn.models.graphmamba import GraphMamba
 
 
@@ -14,6 +16,7 @@ class GraphMambaClassifier(PatchClassifier):
         components: How many whitened principal components the network reads; a scene with fewer
             bands keeps them all.
         epochs: By default 20, but at least 300 steps for few labels and at most 8,000 for many.
+        paper: Use the paper's settings in place of our defaults, for all that you do not give.
 
     ``num_tokens`` to ``lambda_l2`` are those of :class:`pyg_hsi.nn.GraphMamba`, and the other
     arguments those of :class:`PatchClassifier`.
@@ -27,6 +30,13 @@ class GraphMambaClassifier(PatchClassifier):
 
     _duration = Duration(20, 300, 8000)
     _nodes_per_batch = 2**15
+    _paper: ClassVar = {
+        "epochs": 50,
+        "learning_rate": 1e-3,
+        "schedule": "constant",
+        "augment": False,
+        "repeat_rare": False,
+    }
 
     network: None = field(default=None, init=False)
     patch_size: int = 8
@@ -38,6 +48,7 @@ class GraphMambaClassifier(PatchClassifier):
     use_graph: bool = True
     use_attention: bool = True
     lambda_l2: float = 0.01
+    paper: bool = False
 
     def _check_settings(self) -> None:
         super()._check_settings()

@@ -36,24 +36,19 @@ class Checkpoint:
                 f"Cannot keep checkpoints in {folder}: {error.strerror}. Name a writable folder."
             ) from error
 
-    def resume(self, network: nn.Module, optimizer: torch.optim.Optimizer) -> int:
-        """Take up the saved state, if there is one, and return how many steps are done."""
+    def load(self) -> State | None:
+        """The saved state, if there is one."""
         [state] = shared_map(_read, [self.path])
-        if state is None:
-            return 0
-        network.load_state_dict(to_tensors(state["network"]))
-        moments = {int(key): to_tensors(one) for key, one in state["optimizer"].items()}
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        return state["steps"]
+        return state
 
-    def save(
-        self, steps: int, network: nn.Module, optimizer: torch.optim.Optimizer, last: bool
-    ) -> None:
-        """Write the state after ``steps``, if it is the last or the one on disk has grown old."""
-        if ranks()[0] == 0 and (last or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES):
-            moments = {key: to_arrays(one) for key, one in optimizer.state_dict()["state"].items()}
-            state = {"network": to_arrays(network.state_dict()), "optimizer": moments}
-            write_model(self.path, state | {"steps": steps})
+    @property
+    def is_due(self) -> bool:
+        """Whether the state on disk has grown old."""
+        return ranks()[0] == 0 and time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES
+
+    def save(self, state: State) -> None:
+        if ranks()[0] == 0:
+            write_model(self.path, state)
             self._saved_at = time.monotonic()
 
 
@@ -78,7 +73,7 @@ def identify(network: nn.Module, scenes: list[Scene]) -> list[object]:
 
 
 def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
 
 
 def to_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:

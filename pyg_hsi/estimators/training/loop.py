@@ -1,7 +1,7 @@
-"""The training loop of the patch networks."""
+"""The one training loop, for networks on patches and on whole scenes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from typing import Literal
 
@@ -11,34 +11,29 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from pyg_hsi.data.loader import as_batch
-from pyg_hsi.data.patch_grid import TURNS
-from pyg_hsi.data.patches import PatchDataset
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.training.checkpoint import Checkpoint
+from pyg_hsi.estimators.training.checkpoint import Checkpoint, to_arrays, to_tensors
 from pyg_hsi.estimators.training.device import mixed_precision, seeded
 from pyg_hsi.estimators.training.parallel import ranks
-from pyg_hsi.nn.models.patch_network import PatchNetwork
+from pyg_hsi.io.model_file import State
 from pyg_hsi.progress import track
 
 Schedule = Literal["cosine", "step", "constant"]
 
 _STEPS_BETWEEN_CHECKS = 10  # a look at the loss makes the host wait for the device
 _WARM_UP_SHARE = 0.1
-_RARE_SHARE = 0.25  # of the mean class size
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Plan:
     """How to train. Every random choice follows from ``seed`` and the number of the step."""
 
     steps: int
-    batch_size: int
     learning_rate: float
     weight_decay: float
     schedule: Schedule
-    augment: bool
     seed: int
+    patience: int | None = None
     compile: bool = False
 
     def rate(self, step: int, epoch: int) -> float:
@@ -50,116 +45,174 @@ class Recipe:
         return self.learning_rate * 0.7 ** (epoch // 10 if self.schedule == "step" else 0)
 
 
-def epoch_samples(targets: np.ndarray) -> np.ndarray:
-    """The samples of one epoch: all of them, and those of rare classes several times.
+class Task(nn.Module):
+    """A network with its labelled samples, such as patches or tiles.
 
-    >>> epoch_samples(np.array([0] * 23 + [1]))[-5:]
-    array([21, 22, 23, 23, 23])
+    ``forward`` gives the mean loss of what :meth:`batch` gives. It is what DDP and
+    ``torch.compile`` wrap.
     """
-    counts = np.bincount(targets)
-    fewest = _RARE_SHARE * counts[counts > 0].mean()
-    repeats = np.maximum(fewest // np.maximum(counts, 1), 1).astype(int)
-    return np.repeat(np.arange(len(targets)), repeats[targets])
+
+    network: nn.Module
+    samples: np.ndarray
+    """The numbers of one epoch's samples."""
+    batch_size: int
+    uses_every_weight = False
+
+    def batch(self, samples: np.ndarray, random: np.ndarray, done: float) -> tuple[object, ...]:
+        """The arguments of ``forward``.
+
+        Args:
+            samples: This rank's share of the batch.
+            random: A random whole number for each of them, for augmentation.
+            done: How much of the training is over, from 0 to 1.
+        """
+        raise NotImplementedError
+
+    def validate(self) -> tuple[Tensor, Tensor] | None:
+        """The logits and the classes of the validation pixels, if there are any."""
+        raise NotImplementedError
 
 
-def logits_of(network: nn.Module, spectra: Tensor, index: Tensor) -> Tensor:
-    """Call any network on patches. A user's gets a ``Batch``, whose ``y`` tells it nothing."""
-    if isinstance(network, PatchNetwork):
-        return network(spectra, index)
-    return network(as_batch(F.embedding(index, spectra), index.new_full((len(index),), -1)))
+@dataclass
+class Progress:
+    """What training has recorded so far."""
 
-
-class Objective(nn.Module):
-    """A network's loss as a ``forward``, which is what DDP and ``torch.compile`` wrap."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, spectra: Tensor, index: Tensor, y: Tensor) -> Tensor:
-        if isinstance(self.network, PatchNetwork):
-            return self.network.loss(spectra, y, index)
-        loss = getattr(self.network, "loss", None)
-        if loss is None or isinstance(loss, nn.Module):  # a criterion, such as CrossEntropyLoss
-            criterion = F.cross_entropy if loss is None else loss
-            return criterion(logits_of(self.network, spectra, index), y)
-        return loss(as_batch(F.embedding(index, spectra), y), y)
+    steps: int = 0
+    history: dict[str, list[float]] = field(default_factory=dict)
+    best_epoch: int = 0
+    best_weights: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 class Trainer:
-    """Train ``network`` in place with AdamW. Inside ``share_work`` the ranks share every batch."""
+    """Train a task's network in place with AdamW. Inside ``share_work`` ranks share each batch."""
 
-    def __init__(self, network: nn.Module, dataset: PatchDataset, recipe: Recipe) -> None:
-        self.network, self.dataset, self.recipe = network, dataset, recipe
-        self.device = torch.device(dataset.device)
+    def __init__(self, task: Task, plan: Plan) -> None:
+        self.task, self.network, self.plan = task, task.network, plan
+        self.device = next(self.network.parameters()).device
         self.rank, self.size = ranks()
-        if recipe.batch_size < self.size:
+        if task.batch_size < self.size:
             raise InputError(
-                f"{self.size} processes cannot share batches of {recipe.batch_size}. "
+                f"{self.size} processes cannot share batches of {task.batch_size}. "
                 "Raise batch_size."
             )
-        self.samples = epoch_samples(dataset.targets)
         self._shuffled = lru_cache(maxsize=1)(self._shuffle)
-        trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self.optimizer = torch.optim.AdamW(trained, weight_decay=recipe.weight_decay, fused=True)
-        objective: nn.Module = Objective(network)
+        trained = [weight for weight in self.network.parameters() if weight.requires_grad]
+        self.optimizer = torch.optim.AdamW(trained, weight_decay=plan.weight_decay, fused=True)
+        self.progress = Progress()
+        self._losses: list[Tensor] = []  # this rank's shares, in the epoch under way
+        loss: nn.Module = task
         if self.size > 1:
-            unknown = not isinstance(network, PatchNetwork)
-            objective = DistributedDataParallel(objective, find_unused_parameters=unknown)
-        self.objective = torch.compile(objective) if recipe.compile else objective
+            loss = DistributedDataParallel(task, find_unused_parameters=not task.uses_every_weight)
+        self.loss = torch.compile(loss) if plan.compile else loss
 
-    def run(self, checkpoint: Checkpoint | None = None) -> None:
-        """Take all the steps, or those that the checkpoint has left."""
-        first = 0 if checkpoint is None else checkpoint.resume(self.network, self.optimizer)
-        self.network.train()
-        losses = torch.zeros((), device=self.device)
-        for step in track(range(first, self.recipe.steps), "Training"):
-            losses += self.backward(step)
-            epoch = step * self.recipe.batch_size // len(self.samples)
-            self.optimizer.param_groups[0]["lr"] = self.recipe.rate(step, epoch)
+    def run(self, checkpoint: Checkpoint | None = None) -> Progress:
+        """Take the steps that the checkpoint has left, until they or the patience run out."""
+        if checkpoint is not None and (state := checkpoint.load()):
+            self._restore(state)
+        for step in track(range(self.progress.steps, self.plan.steps), "Training"):
+            if self._out_of_patience:
+                break
+            self.network.train()
+            self._losses.append(self.backward(step))
+            self.optimizer.param_groups[0]["lr"] = self.plan.rate(step, self._epochs(step))
             self.optimizer.step()
-            last = step + 1 == self.recipe.steps
-            if last or step % _STEPS_BETWEEN_CHECKS == 0:
-                self._check(losses, step)
-                if checkpoint is not None:
-                    checkpoint.save(step + 1, self.network, self.optimizer, last)
+            self.progress.steps = step + 1
+            epoch_ends = self._epochs(step + 1) > self._epochs(step) or step + 1 == self.plan.steps
+            if epoch_ends or step % _STEPS_BETWEEN_CHECKS == 0:
+                self._check(step)
+            if epoch_ends:
+                self._record(max(self._epochs(step + 1), self._epochs(step) + 1))
+            if checkpoint is not None and checkpoint.is_due:
+                checkpoint.save(self._state())
+        if checkpoint is not None:
+            checkpoint.save(self._state())
+        if self.progress.best_weights:
+            self.network.load_state_dict(to_tensors(self.progress.best_weights))
         self.network.eval().zero_grad()
-        if self.size > 1:  # each rank's batch norms have seen a last batch of their own
-            for buffer in self.network.buffers():
-                torch.distributed.broadcast(buffer, 0)
+        return self.progress
 
     def backward(self, step: int) -> Tensor:
         """Find the gradients for this step's batch, and return this rank's share of its loss."""
-        samples, turns = (part[self.rank :: self.size] for part in self._batch(step))
-        spectra, index, y = self.dataset.cut(samples, turns if self.recipe.augment else None)
-        if self.recipe.compile:  # one shape, however many pixels the patches share
-            spectra = F.pad(spectra, (0, 0, 0, index.numel() - len(spectra)))
+        samples, random = (part[self.rank :: self.size] for part in self._batch(step))
         self.optimizer.zero_grad()
-        with seeded(self.device, self.recipe.seed, step, self.rank):
+        with seeded(self.device, self.plan.seed, step, self.rank):
+            batch = self.task.batch(samples, random, step / self.plan.steps)
             with mixed_precision(self.device):
-                loss = self.objective(spectra, index, y) * len(y) / self.recipe.batch_size
+                loss = self.loss(*batch) * len(samples) / self.task.batch_size
             (loss * self.size).backward()  # DDP averages over the ranks
         return loss.detach()
 
+    def _epochs(self, steps: int) -> int:
+        """How many epochs so many steps complete."""
+        return steps * self.task.batch_size // len(self.task.samples)
+
     def _batch(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """Samples and their turns. Batches run on from one epoch into the next, so all are full."""
-        size = self.recipe.batch_size
-        epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), len(self.samples))
+        """Batches run on from one epoch into the next, so all are full."""
+        size, count = self.task.batch_size, len(self.task.samples)
+        epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), count)
         samples = [
             self._shuffled(int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)
         ]
-        turns = np.random.default_rng([self.recipe.seed, 1, step]).integers(TURNS, size=size)
-        return np.concatenate(samples), turns
+        random = np.random.default_rng([self.plan.seed, 1, step]).integers(2**16, size=size)
+        return np.concatenate(samples), random
 
     def _shuffle(self, epoch: int) -> np.ndarray:
-        return np.random.default_rng([self.recipe.seed, 0, epoch]).permutation(self.samples)
+        return np.random.default_rng([self.plan.seed, 0, epoch]).permutation(self.task.samples)
 
-    def _check(self, losses: Tensor, step: int) -> None:
-        total = losses + sum(parameter.detach().sum() for parameter in self.network.parameters())
+    def _total(self, value: Tensor) -> float:
+        """The sum over the ranks, so that all of them decide alike."""
         if self.size > 1:
-            torch.distributed.all_reduce(total)
-        if not total.isfinite():
+            torch.distributed.all_reduce(value)
+        return value.item()
+
+    def _check(self, step: int) -> None:
+        sums = [*self._losses[-_STEPS_BETWEEN_CHECKS:]]
+        sums += [weight.detach().sum() for weight in self.network.parameters()]
+        if not math.isfinite(self._total(torch.stack(sums).sum())):
             raise InputError(
                 f"The loss or the weights turned NaN or infinite by step {step + 1} of "
-                f"{self.recipe.steps}. Lower learning_rate (now {self.recipe.learning_rate:g})."
+                f"{self.plan.steps}. Lower learning_rate (now {self.plan.learning_rate:g})."
             )
+
+    def _record(self, epoch: int) -> None:
+        """Add a row to the history, and keep the weights if they are the best so far."""
+        row = {"epoch": epoch, "loss": self._total(torch.stack(self._losses).mean())}
+        self._losses.clear()
+        self.network.eval()
+        if self.size > 1:  # each rank's batch norms have seen a last batch of their own
+            for buffer in self.network.buffers():
+                torch.distributed.broadcast(buffer, 0)
+        with torch.no_grad(), mixed_precision(self.device), seeded(self.device, self.plan.seed):
+            validated = self.task.validate()
+        if validated is not None:
+            logits, y = validated
+            loss, right = F.cross_entropy(logits.float(), y), logits.argmax(1) == y
+            row["validation_loss"] = self._total(loss) / self.size
+            row["validation_accuracy"] = self._total(right.float().mean()) / self.size
+            lowest = min(self.progress.history.get("validation_loss", [math.inf]))
+            if self.plan.patience is not None and row["validation_loss"] < lowest:
+                self.progress.best_epoch = epoch
+                self.progress.best_weights = to_arrays(self.network.state_dict())
+        for key, value in row.items():
+            self.progress.history.setdefault(key, []).append(value)
+
+    @property
+    def _out_of_patience(self) -> bool:
+        waited = self._epochs(self.progress.steps) - self.progress.best_epoch
+        return self.plan.patience is not None and waited >= self.plan.patience
+
+    def _state(self) -> State:
+        moments = self.optimizer.state_dict()["state"]
+        return {
+            "network": to_arrays(self.network.state_dict()),
+            "optimizer": {key: to_arrays(one) for key, one in moments.items()},
+            "progress": asdict(self.progress),
+            "losses": [loss.item() for loss in self._losses],
+        }
+
+    def _restore(self, state: State) -> None:
+        self.network.load_state_dict(to_tensors(state["network"]))
+        moments = {int(key): to_tensors(one) for key, one in state["optimizer"].items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        self.progress = Progress(**state["progress"])
+        self._losses = list(torch.tensor(state["losses"], device=self.device))

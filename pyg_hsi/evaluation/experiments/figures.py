@@ -13,6 +13,7 @@ from pyg_hsi.evaluation.files import file_name
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.plot.confusion import plot_confusion
 from pyg_hsi.plot.embedding import Features, plot_tsne, sample_features
+from pyg_hsi.plot.history import plot_history
 from pyg_hsi.plot.maps import Panel, plot_panels
 from pyg_hsi.plot.paint import matched_colours, paint, paint_labels
 from pyg_hsi.plot.picture import Picture, add_legend, colours, shorten
@@ -25,18 +26,22 @@ def figure_names(variants: list[Variant], tsne: bool) -> list[str]:
     each = [f"{place}-{file_name(one.name)}.png" for place, one in enumerate(variants, 1)]
     confusion = [f"confusion/{name}" for name in each]
     scores = ["sweep.png"] if any(one.key for one in variants) else confusion
-    return ["maps.png", *scores, *(f"tsne/{name}" for name in each if tsne)]
+    curves = [f"history/{name}" for name, one in zip(each, variants) if one.recipe.has_history]
+    return ["maps.png", *scores, *curves, *(f"tsne/{name}" for name in each if tsne)]
 
 
 def draw_figures(
     results: Results, scenes: list[Scene], holdouts: dict[str | None, Holdout], tsne: bool
 ) -> Iterator[Picture]:
-    """The maps, then the sweep or else each confusion matrix, and each t-SNE if asked."""
+    """The maps, then the sweep or else each confusion matrix, the curves and any t-SNE."""
     yield _maps(results, scenes, holdouts)
     if results.sweeps:
         yield _sweep(results)
     else:
         yield from (plot_confusion(one.runs[0].scores, one.variant.name) for one in results.entries)
+    for entry in results.entries:
+        if entry.variant.recipe.has_history:
+            yield plot_history(entry.runs[0].record["history"], entry.variant.name)
     for entry in results.entries if tsne else []:
         arrays, holdout = entry.runs[0].arrays, holdouts[entry.variant.split]
         shown = holdout.tested[0]

@@ -2,7 +2,6 @@
 
 import difflib
 import inspect
-import pkgutil
 import re
 import sys
 from collections.abc import Mapping
@@ -10,9 +9,15 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING
 
+import pyg_hsi
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.registry import CLASSIFIERS, CLUSTERERS, estimator_class
-from pyg_hsi.evaluation.experiments.settings import parameters, parse_setting, split_pairs
+from pyg_hsi.evaluation.experiments.settings import (
+    import_class,
+    parameters,
+    parse_setting,
+    split_pairs,
+)
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -51,9 +56,9 @@ class Recipe:
             settings.pop("random_state", None)
             recipe = cls(type(model).__name__, type(model), settings)
         elif "torch" in sys.modules and issubclass(model, sys.modules["torch"].nn.Module):
-            from pyg_hsi.estimators.patch.classifier import PatchClassifier
-
-            return cls(model.__name__, PatchClassifier, {"network": model})
+            on_nodes = "edge_index" in inspect.signature(model.forward).parameters  # type: ignore[attr-defined]
+            trainer = pyg_hsi.GraphClassifier if on_nodes else pyg_hsi.PatchClassifier
+            return cls(model.__name__, trainer, {"network": model})
         else:
             recipe = cls(model.__name__, model)
         if not (hasattr(model, "fit") and hasattr(model, "predict")):
@@ -64,6 +69,11 @@ class Recipe:
     def clusters(self) -> bool:
         """Whether the model is a clusterer."""
         return self.takes("n_clusters")
+
+    @property
+    def has_history(self) -> bool:
+        """Whether the model is a network that our loop trains."""
+        return issubclass(self.cls, pyg_hsi.estimators.Classifier) and self.takes("patience")
 
     @property
     def has_user_code(self) -> bool:
@@ -113,17 +123,6 @@ def unknown_setting(key: str, recipes: list[Recipe]) -> InputError:
     names = " or ".join(recipe.name for recipe in recipes)
     guess = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(key, known, 1))
     return InputError(f"{key!r} is no setting of {names}.{guess} Known: {', '.join(known)}.")
-
-
-def import_class(target: str) -> type:
-    """Import ``my_package:MyModel``."""
-    try:
-        return pkgutil.resolve_name(target)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"Cannot import {target}: {error}. Write module:Class, for a module that is "
-            "installed or lies in the current folder."
-        ) from error
 
 
 def _find(name: str, clusters: bool) -> object:

@@ -57,11 +57,13 @@ class Run:
                 features = plot.sample_features(model, scenes[tested[0]], labels[0])
         except Exception as error:  # from a user's network, which must not cost a finished run
             logger.warning("Could not look into %s: %s", recipe.name, error)
+        arguments = recipe.arguments(seed, device)  # of which paper=True changes some
         record = {
             "model": recipe.name,
             "seed": seed,
-            "settings": recipe.arguments(seed, device),
+            "settings": {key: getattr(model, key, one) for key, one in arguments.items()},
             "choices": model.describe() if hasattr(model, "describe") else {},
+            "history": getattr(model, "history_", None),
             "split": holdout.facts,
             "scores": scores.to_dict(),
             "costs": {"parameters": weights, "flops": flops} | watch.seconds | memory,

@@ -2,10 +2,11 @@
 
 import ast
 import inspect
+import pkgutil
 import re
 import types
 import typing
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 from pyg_hsi.errors import InputError
@@ -56,6 +57,8 @@ def parse_setting(parameter: inspect.Parameter, text: str) -> object:
     hint = parameter.annotation
     if hint is parameter.empty or isinstance(hint, str):
         hint = Any
+    if any(typing.get_origin(one) is Callable for one in typing.get_args(hint)) and ":" in text:
+        return import_class(text)
     value = _literal(text)
     for reading in value, (value,), text:
         if _fits(reading, hint):
@@ -63,6 +66,17 @@ def parse_setting(parameter: inspect.Parameter, text: str) -> object:
     if hint is bool and value in (0, 1):
         return bool(value)
     raise InputError(f"{parameter.name} must be {_expected(hint)}; got {text!r}.")
+
+
+def import_class(target: str) -> type:
+    """Import ``my_package:MyModel``."""
+    try:
+        return pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"Cannot import {target}: {error}. Write module:Class, for a module that is "
+            "installed or lies in the current folder."
+        ) from error
 
 
 def _literal(text: str) -> object:

@@ -10,12 +10,12 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from pyg_hsi import GraphMambaClassifier, PatchClassifier
+from pyg_hsi import GraphClassifier, GraphMambaClassifier, PatchClassifier
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.training import checkpoint
-from pyg_hsi.estimators.training.loop import Recipe, Trainer
+from pyg_hsi.estimators.training.loop import Plan, Trainer
 from pyg_hsi.nn import DAPGNet, GraphMamba
-from tests.estimators.networks import UsersNetwork, small_dapgnet, thinned
+from tests.estimators.networks import UsersGNN, UsersNetwork, small_dapgnet, thinned
 from tests.estimators.two_ranks import gradients
 
 assert_equal = functools.partial(assert_close, atol=0, rtol=0)
@@ -47,18 +47,23 @@ def steps(monkeypatch):
     return taken
 
 
-@pytest.mark.parametrize("make", [small_dapgnet, users_model])
+def graph_model(epochs, batch_size=None, **settings):
+    return GraphClassifier(UsersGNN, epochs=3 * epochs, superpixel_size=9, device="cpu", **settings)
+
+
+@pytest.mark.parametrize("make", [small_dapgnet, users_model, graph_model])
 def test_a_killed_run_resumes_to_the_same_model(make, fields, steps, tmp_path):
-    data = fields[0], thinned(fields[1])
-    expected = make(epochs=6).set_params(batch_size=16).fit(*data).network_.state_dict()
-    model = make(epochs=6, batch_size=16, checkpoint=tmp_path)
+    data, settings = (fields[0], thinned(fields[1])), {"batch_size": 12, "patience": 99}
+    expected = make(epochs=6, validation=0.25, **settings).fit(*data)
+    model = make(epochs=6, validation=0.25, checkpoint=tmp_path, **settings)
     steps.fatal = 14
     with pytest.raises(KeyboardInterrupt):
         model.fit(*data)
     steps.clear()
     steps.fatal = None
-    assert_equal(model.fit(*data).network_.state_dict(), expected)
-    assert steps == list(range(11, 18))
+    assert_equal(model.fit(*data).network_.state_dict(), expected.network_.state_dict())
+    assert model.history_ == expected.history_
+    assert steps == list(range(14, expected.steps_))
 
 
 def test_a_checkpoint_serves_no_other_settings_labels_or_spectra(fields, steps, tmp_path):
@@ -119,9 +124,9 @@ def test_an_epoch_shows_every_label_once_in_a_new_order(fields):
 def test_the_step_schedule_is_torchs_steplr():
     optimizer = torch.optim.SGD([torch.zeros(1)], lr=1e-3)
     schedule = torch.optim.lr_scheduler.StepLR(optimizer, 10, 0.7)
-    recipe = Recipe(100, 1, 1e-3, 0, "step", False, seed=0)
+    plan = Plan(100, 1e-3, 0, "step", seed=0)
     for epoch in range(25):
-        assert recipe.rate(4 * epoch, epoch) == pytest.approx(schedule.get_last_lr()[0])
+        assert plan.rate(4 * epoch, epoch) == pytest.approx(schedule.get_last_lr()[0])
         optimizer.step()
         schedule.step()
 
@@ -170,7 +175,7 @@ def test_two_ranks_find_one_processs_gradients_and_end_with_one_model(fields, tm
     )
     first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
     assert_equal(first, second)
-    shared, trained, resumed = first
+    shared, trained, resumed, _ = first
     assert_close(shared, gradients(cube, labels), atol=1e-6, rtol=1e-4)
     assert_equal(resumed, trained)
 

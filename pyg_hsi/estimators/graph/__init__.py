@@ -1,0 +1,1 @@
+"""Classifiers whose network sees the graph of a whole scene."""
