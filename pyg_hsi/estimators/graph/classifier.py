@@ -22,7 +22,7 @@ from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.slic_graph import SLICGraph, unit_components
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
-_TILE_SIDE, _MARGIN = 256, 24
+_TILE_SIDE, _MARGIN = 200, 24  # beyond this, a CPU takes longer for each pixel
 _STOCK_SIZES = {"hidden_channels": 128, "num_layers": 2}
 
 
@@ -31,7 +31,7 @@ class GraphClassifier(NetworkClassifier):
     """Train any PyG network on the graph of a whole scene, by default of its superpixels.
 
     A node's ``x`` is the mean of its pixels' standardised bands, and each pixel gets its node's
-    class. A scene over 256 pixels a side is cut into overlapping tiles, each with its own graph.
+    class. A scene over 200 pixels a side is cut into overlapping tiles, each with its own graph.
 
     Args:
         network: A class, built as ``network(in_channels, num_classes)``, that gives one row of

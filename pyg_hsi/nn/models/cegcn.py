@@ -33,10 +33,10 @@ class CEGCN(nn.Module):
     def __init__(self, in_channels: int, num_classes: int) -> None:
         super().__init__()
         self.encoder = nn.Sequential(
-            nn.Linear(in_channels, 128),
+            PointwiseConv(in_channels, 128),
             nn.LeakyReLU(),
             _norm(128),
-            nn.Linear(128, 128),
+            PointwiseConv(128, 128),
             nn.LeakyReLU(),
         )
         self.pixel_convs = nn.ModuleList([SeparableConv(128, 128), SeparableConv(128, 64)])
@@ -68,21 +68,31 @@ class CEGCN(nn.Module):
         return self.head(torch.cat([unpool_pixels(nodes, assignment), pixels], dim=1))
 
 
+class PointwiseConv(nn.Conv2d):
+    """A 1 x 1 convolution on ``[pixels, channels]``, which a CPU runs faster than ``Linear``."""
+
+    def __init__(self, in_channels: int, out_channels: int, bias: bool = True) -> None:
+        super().__init__(in_channels, out_channels, 1, bias=bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _as_rows(super().forward(_as_image(x, 1)))
+
+
 class SeparableConv(nn.Module):
     """A pointwise and then a 5 x 5 depthwise convolution, to which invalid pixels add nothing."""
 
     def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__()
         self.norm = _norm(in_channels)
-        self.pointwise = nn.Linear(in_channels, out_channels, bias=False)
+        self.pointwise = PointwiseConv(in_channels, out_channels, bias=False)
         self.depthwise = nn.Conv2d(out_channels, out_channels, 5, padding=2, groups=out_channels)
 
     def forward(self, x: Tensor, valid: Tensor) -> Tensor:
         x = F.leaky_relu(self.pointwise(self.norm(x)))
-        pixels = valid.flatten().nonzero().squeeze(1)
-        image = x.new_zeros(valid.numel(), x.size(1)).index_copy_(0, pixels, x)
-        image = self.depthwise(image.view(1, *valid.shape, -1).permute(0, 3, 1, 2))
-        return F.leaky_relu(image.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, pixels))
+        if len(x) == valid.numel():
+            return F.leaky_relu(_as_rows(self.depthwise(_as_image(x, len(valid)))))
+        rows = x.new_zeros(valid.numel(), x.size(1)).index_put_((valid.flatten(),), x)
+        return F.leaky_relu(_as_rows(self.depthwise(_as_image(rows, len(valid))))[valid.flatten()])
 
 
 class SimilarityConv(MessagePassing):
@@ -106,3 +116,12 @@ class SimilarityConv(MessagePassing):
     def message(self, key_i: Tensor, key_j: Tensor, x_j: Tensor, index: Tensor) -> Tensor:
         alpha = softmax((key_i * key_j).sum(dim=1).sigmoid(), index)
         return alpha.unsqueeze(1) * x_j
+
+
+def _as_image(rows: Tensor, height: int) -> Tensor:
+    """``[pixels, channels]`` as ``[1, channels, height, width]``, with no copy."""
+    return rows.reshape(1, height, -1, rows.size(1)).permute(0, 3, 1, 2)
+
+
+def _as_rows(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).flatten(0, 2)
