@@ -38,7 +38,8 @@ def notes(shown: bool, quiet: bool) -> Iterator[None]:
     """Show the package's log and libraries' warnings; if ``quiet``, only errors."""
     logger, handler = logging.getLogger("pyg_hsi"), _Notes()
     level = logger.level
-    logger.setLevel(logging.CRITICAL if not shown else logging.ERROR if quiet else logging.INFO)
+    logger.setLevel(logging.INFO)  # a report lists the warnings, shown or not
+    handler.setLevel(logging.CRITICAL if not shown else logging.ERROR if quiet else logging.INFO)
     logger.addHandler(handler)
     try:
         with warnings.catch_warnings():

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import shlex
 import signal
 import sys
 from argparse import Namespace
@@ -27,8 +28,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command is None:
             parser.print_help(sys.stderr)
             return 2
-        if "save" in args and not (args.map or args.save):
-            raise UsageError("Nothing would be kept. Give -o/--output MAP, --save FILE or both.")
+        if "table" in args and not any(map(vars(args).get, ("map", "table", "save", "folds"))):
+            kept = "-o/--output MAP" + ", --save FILE" * ("save" in args)
+            raise UsageError(f"Nothing would be kept. Give {kept} or --table FILE.")
+        args.command_line = shlex.join(["pyg-hsi", *(sys.argv[1:] if argv is None else argv)])
         return _run(args)
     except InputError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)

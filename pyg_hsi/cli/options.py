@@ -20,6 +20,8 @@ def call(function: Callable[..., T], args: Namespace, **given: object) -> T:
     for name, cls in ("source", workflows.Source), ("outputs", workflows.Outputs):
         if name in names:
             values[name] = call(cls, args)
+    if isinstance(labels := values.get("labels"), list) and len(labels) == 1:
+        values["labels"] = labels[0]
     if "settings" in values:
         values["settings"] = split_pairs(args.settings)
     return function(**values | given)
@@ -31,7 +33,14 @@ def add_input(parser: ArgumentParser, labels: bool = True) -> None:
     add("scene", metavar="SCENE", help="a cube, a public scene, or a folder or CSV list of scenes")
     if labels:
         add_labels(group)
+    add("--classes", metavar="FILE", help="a table of code, name and colour, for the legend")
     add("--mask", metavar="FILE", help="a raster that is 0 at the pixels to leave out")
+    add(
+        "--background",
+        choices=["auto", "keep", "drop"],
+        default="auto",
+        help="a plain tray or belt; auto drops it where whole images are labelled",
+    )
     add("--drop-bands", metavar="LIST", help="as in 1-3,104-108 or 1350-1450nm")
     add("--key", metavar="NAME", help="the cube's name in a MATLAB, HDF5 or .npz file")
     add("--band-axis", metavar="N", type=int, help="0 if an array file has its bands first")
@@ -41,9 +50,11 @@ def add_input(parser: ArgumentParser, labels: bool = True) -> None:
 
 def add_labels(group: Group, required: bool = False) -> None:
     add = group.add_argument
-    add("--labels", metavar="FILE", required=required, help="a raster or vector file, or a folder")
+    kinds = "a raster, polygons, points, or a folder of them; repeatable"
+    add("--labels", metavar="FILE", action="append", required=required, help=kinds)
     add("--field", metavar="NAME", help="the attribute, or array, that holds the classes")
     add("--zero-is-class", action="store_true", help="0 is a class, not 'unlabelled'")
+    add("--ignore", metavar="CODE", action="append", help="a code or name that is 'unlabelled'")
 
 
 def add_testing(group: Group) -> None:
@@ -52,6 +63,7 @@ def add_testing(group: Group) -> None:
         "--split", help="what trains: random:5%%, random:30, blocks:30%%, regions:50%%, scenes:50%%"
     )
     add("--test-labels", metavar="FILE", help="a fixed test set, in place of a split")
+    add("--test-field", metavar="NAME", help="their --field, if it is another")
     add("--buffer", metavar="N", type=int, default=3, help="untested pixels round blocks (3)")
 
 
@@ -85,21 +97,32 @@ def add_device(group: Group) -> None:
 
 
 def add_maps(parser: ArgumentParser, fits: bool) -> None:
-    """A command that ``fits`` a model may keep that in place of a map."""
-    group = parser.add_argument_group("output (needs -o or --save)" if fits else "output")
+    """A command that ``fits`` a model has more to write."""
+    add = parser.add_argument_group("the map").add_argument
+    add(
+        "--objects",
+        metavar="SOURCE",
+        help="one class for each object of a raster of ids, a vector file or a folder of them; "
+        "or for each of the 'regions' of valid pixels, or of the 'scenes'",
+    )
+    add("--object-field", metavar="NAME", help="the attribute that names the objects")
+    add("--min-area", metavar="N", help="merge smaller regions: pixels, or as in 0.5ha or 200m2")
+    group = parser.add_argument_group("output")
     add = group.add_argument
-    formats = ".tif, .hdr, .npy or .png; for several scenes, a folder"
-    add("-o", "--output", metavar="MAP", dest="map", required=not fits, help=formats)
-    add("--format", choices=["tif", "hdr", "npy", "png"], help="in a folder (default: tif)")
+    formats = ".tif, .hdr, .npy, .png, or .gpkg for polygons; for several scenes, a folder"
+    add("-o", "--output", metavar="MAP", dest="map", help=formats)
+    add("--format", choices=["tif", "hdr", "npy", "png", "gpkg"], help="in a folder (tif)")
+    add("--table", metavar="FILE", help="CSV: the class of each object, or else of each scene")
     add("--confidence", metavar="FILE", help="a map of the chosen class's probability")
     add("--plot", metavar="FILE", help="a picture of false colour, labels, map and legend")
     add_report(group, confusion=fits)
     if fits:
         add("--save", metavar="FILE", help="the model, for predict")
         add("--tsne", metavar="FILE", help="a t-SNE picture of the model's features")
+        add("--history", metavar="FILE", help="a picture of a network's training, by epoch")
 
 
 def add_report(group: Group, confusion: bool = True) -> None:
-    group.add_argument("--report", metavar="FILE", help="JSON: settings, versions, scores, seconds")
+    group.add_argument("--report", metavar="FILE", help="a page (.html) or JSON (.json)")
     if confusion:
         group.add_argument("--confusion", metavar="FILE", help="a picture of the confusion matrix")

@@ -1,6 +1,8 @@
 """Tell the files that this package wrote from all others, by a mark inside each."""
 
 import re
+import sqlite3
+from contextlib import closing, suppress
 from enum import StrEnum
 from pathlib import Path
 
@@ -19,6 +21,8 @@ class Kind(StrEnum):
     """``Labels`` that a program gave to ``write_map``."""
     CONFIDENCE = "confidence map"
     POINTS = "set of points"
+    NOVELTY = "novelty map"
+    TABLE = "table of objects"
     SIDECAR = "sidecar"
     MODEL = "model"
     PICTURE = "picture"
@@ -33,6 +37,11 @@ _SIGNATURES = (
     (Kind.REPORT, rb'\{\r?\n  "settings": .*' + _VERSIONS),
     (Kind.BENCHMARK, rb'\{\r?\n  "scene": .*' + _VERSIONS),
     (Kind.BENCHMARK, rb"(\xef\xbb\xbf)?Model,Split,Seeds,Test within \d+ of training %,"),
+    (
+        Kind.TABLE,
+        rb"(\xef\xbb\xbf)?scene,object,pixels,class,confidence"
+        rb'(,share_[^,\r\n]*+|,"share_([^"]|"")*+")++\r?\n',
+    ),
     (Kind.SIDECAR, rb'<PAMDataset>.*<MDI key="PYG_HSI_CLASSES"'),
     (Kind.MAP, rb'(II|MM).*<Item name="PYG_HSI_CLASSES"'),
     (
@@ -63,6 +72,17 @@ def kind_of(path: Path) -> Kind | None:
             ends = head + file.read()
     except OSError:
         return None
+    if head.startswith(b"SQLite format 3") and _has_more_layers(path):
+        return None
     if found := re.search(rb"Written by pyg_hsi as a ([a-z ]+)\.", ends):
         return next((kind for kind in Kind if kind.encode() == found[1]), None)
     return next((kind for kind, start in _SIGNATURES if re.match(start, head, re.DOTALL)), None)
+
+
+def _has_more_layers(path: Path) -> bool:
+    """A GIS lets users save layers of their own into any GeoPackage."""
+    uri = f"{path.absolute().as_uri()}?immutable=1"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as file:
+        query = "SELECT count(*) FROM gpkg_contents WHERE table_name != 'layer_styles'"
+        return file.execute(query).fetchone()[0] > 1
+    return False

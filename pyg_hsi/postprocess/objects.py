@@ -17,7 +17,7 @@ class ObjectClasses(NamedTuple):
         ids: The objects' numbers.
         pixels: How many valid pixels each has.
         codes: Its class, or nodata if it has no valid pixel.
-        confidence: The mean probability of that class.
+        confidence: The highest mean probability of a class.
         shares: ``[objects, classes]``: the part of its pixels that each class had before pooling.
 
     Example:
@@ -41,7 +41,8 @@ class ObjectPool:
 
     Args:
         objects: ``[height, width]`` ids, and 0 outside any object.
-        classes: The map's class table.
+        classes: The map's class table. A last class that has no probabilities, as "unknown" has
+            none, goes to the objects that are more than half of it.
 
     Example:
         >>> pool = ObjectPool([[7, 7, 7, 0]], ClassTable.from_codes([1, 2]))
@@ -64,6 +65,7 @@ class ObjectPool:
         for window in strips(objects.shape):
             self._rows[window] = np.searchsorted(self.ids, objects[window], "right")
         self._sums = np.zeros((len(self.ids) + 1, len(classes)))
+        self._modelled = len(classes)
 
     def add(self, window: tuple[slice, slice], probabilities: ArrayLike) -> None:
         """Take a ``window``'s ``[rows, columns, classes]`` ``probabilities``, 0 where invalid."""
@@ -71,7 +73,8 @@ class ObjectPool:
 
         rows, local = np.unique(self._rows[window].ravel(), return_inverse=True)
         members = csc_array((np.ones(len(local)), local, np.arange(len(local) + 1)))
-        self._sums[rows] += members @ np.reshape(probabilities, (len(local), -1))
+        self._modelled = np.shape(probabilities)[-1]
+        self._sums[rows, : self._modelled] += members @ np.reshape(probabilities, (len(local), -1))
 
     def summarise(self, class_map: ArrayLike) -> ObjectClasses:
         """Each object's class, and the shares of the classes that ``class_map`` has in it."""
@@ -85,7 +88,10 @@ class ObjectPool:
         sums, counts = self._sums[1:], counts[1:]
         pixels = counts.sum(1)
         best, divisor = np.where(pixels > 0, sums.argmax(1), -1), pixels.clip(1)
-        confidence, shares = sums.max(1) / divisor, counts / divisor[:, None]
+        shares = counts / divisor[:, None]
+        if self._modelled < len(self.classes):
+            best[shares[:, -1] > 0.5] = len(self.classes) - 1
+        confidence = sums.max(1) / divisor
         return ObjectClasses(self.ids, pixels, self.classes.to_codes(best), confidence, shares)
 
     def paint(

@@ -46,9 +46,12 @@ def write_results(
     open_scene: Callable[[int], Scene] | None,
     previews: dict[int, np.ndarray],
 ) -> None:
-    """Write the model, the confusion matrix and, last, the report."""
+    """Write the model, its history, the confusion matrix and, last, the report."""
     if outputs.save and report.model:
         report.model.save(outputs.save, overwrite=outputs.overwrite)
+    if outputs.history and (history := getattr(report.model, "history_", None)):
+        picture = plot.plot_history(history, type(report.model).__name__)
+        picture.save(outputs.history, overwrite=outputs.overwrite)
     if outputs.confusion and report.scores:
         plot.plot_confusion(report.scores).save(outputs.confusion, overwrite=outputs.overwrite)
     if outputs.report:

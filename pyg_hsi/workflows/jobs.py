@@ -4,30 +4,37 @@ Each job checks its outputs, gets a fitted model, and hands it to ``_map_and_wri
 """
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
-from dataclasses import asdict
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
 
 from pyg_hsi.api import load_model
+from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.splits import SplitSpec
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.registry import DEFAULT_MODEL, check_storable
 from pyg_hsi.estimators.training.parallel import ranks
-from pyg_hsi.evaluation.experiments.recipes import Recipe, import_class
+from pyg_hsi.evaluation.experiments.recipes import Recipe
+from pyg_hsi.evaluation.experiments.settings import import_class
+from pyg_hsi.evaluation.files import Json
+from pyg_hsi.evaluation.folds import make_folds, score_folds
 from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.io.atomic import all_or_none
 from pyg_hsi.workflows.extras import draw_scenes, write_results
 from pyg_hsi.workflows.info import log_left_out
-from pyg_hsi.workflows.mapper import SceneMap, predict_scene, predict_scenes, write_maps
-from pyg_hsi.workflows.outputs import Outputs, refuse
+from pyg_hsi.workflows.mapper import Mapper
+from pyg_hsi.workflows.outputs import Outputs, job, refuse
 from pyg_hsi.workflows.source import Source
+from pyg_hsi.workflows.writer import write_maps
 
 if TYPE_CHECKING:
-    from pyg_hsi.estimators.base import SceneEstimator
+    from pyg_hsi.estimators.base import Classifier, SceneEstimator
 
 
 def classify(
@@ -37,9 +44,14 @@ def classify(
     *,
     settings: Mapping[str, object] | None = None,
     split: str | None = None,
+    folds: int | None = None,
+    fold_by: str | None = None,
     buffer: int = 3,
     seed: int = 0,
     device: str | None = None,
+    objects: str | Path | None = None,
+    object_field: str | None = None,
+    min_area: int | str | None = None,
 ) -> Report:
     """Train on the source's labels, map its scenes, and score the held-out labels if any.
 
@@ -50,9 +62,16 @@ def classify(
             or the class of a PyG network.
         settings: Arguments for the model.
         split: What trains, as for :func:`pyg_hsi.split`. Without it, every label does.
+        folds: Cross-validate in this many folds, in place of a split. The map uses every label.
+        fold_by: What a fold keeps whole: ``"scenes"``, ``"objects"`` or ``"regions"``. By default
+            the largest that the labels allow.
         buffer: In a ``blocks`` split, pixels this near a training pixel are not tested.
         seed: For the split and the model.
         device: Such as ``"cpu"``; by default CUDA when there is one.
+        objects: Give one class to each object of a raster of ids, a vector file or a folder of
+            them; to each of the ``"regions"`` of valid pixels; or to each of the ``"scenes"``.
+        object_field: The attribute that names the objects of a vector file.
+        min_area: Merge smaller regions into their neighbours: pixels, or as in ``"0.5ha"``.
 
     Returns:
         The fitted ``model``, its ``scores`` and the map's ``areas``, which print as a table.
@@ -62,29 +81,33 @@ def classify(
         >>> report.scores.oa > 0.2, int(report.areas.pixels.sum())
         (True, 21025)
     """
-    choices = {"model": model, "set": settings, "split": split, "buffer": buffer}
-    report = _new_report(source, outputs, **choices, seed=seed, device=device)
+    mapper = Mapper(source, outputs, objects, object_field, min_area)
+    choices = {"model": model, "set": settings, "seed": seed, "device": device}
+    testing = {"split": split, "folds": folds, "fold_by": fold_by, "buffer": buffer}
     source.require_labels()
-    if split is not None:
-        SplitSpec.parse(split)
-    elif outputs.confusion and source.test_labels is None:
-        raise InputError("A confusion matrix needs test pixels. Give --split or --test-labels.")
-    with outputs.checked(source):
+    _check_testing(source, outputs, split, folds, fold_by)
+    with _job(mapper, choices | testing) as report:
         with report.watch.stage("load"):
             estimator = _build(Recipe.of(model), False, settings, seed, device, outputs)
         with report.watch.stage("read"):
-            scenes, labels = source.read()
-            for scene in scenes:
-                log_left_out(scene)
-            test_labels = source.read_test_labels(scenes)
+            scenes, labels, ids = _read(mapper)
+            tests = source.read_test_labels(scenes)
         with report.watch.stage("split"):
-            report.holdout = Holdout.for_training(
-                scenes, labels or [], split, test_labels, seed, buffer
-            )
-        del labels, test_labels  # the holdout has its own, and each is as large as the map
+            if labels and ids and split:
+                labels = list(map(_grouped_by, labels, ids))
+            gap = 3 if folds else buffer
+            report.holdout = Holdout.for_training(scenes, labels or [], split, tests, seed, gap)
+        if folds is not None:
+            with report.watch.stage("folds"):
+                train = report.holdout.train
+                dealt = make_folds(
+                    scenes, train, folds, objects=ids, by=fold_by, buffer=buffer, seed=seed
+                )
+                score_folds(cast("Classifier", estimator), scenes, dealt, report)
+        del labels, tests, ids  # each is as large as the map
         with report.watch.stage("train"):
             report.model = estimator.fit(scenes, report.holdout.train)
-        return _map_and_write(report, source, outputs, lambda place: scenes[place])
+        return _map_and_write(mapper, lambda place: scenes[place], report)
 
 
 def cluster(
@@ -96,12 +119,16 @@ def cluster(
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
     device: str | None = None,
+    objects: str | Path | None = None,
+    object_field: str | None = None,
+    min_area: int | str | None = None,
 ) -> Report:
     """Find clusters that all the source's scenes share. Its labels only score the result.
 
     Args:
         n_clusters: How many, from 2 to 1,000.
         source, outputs, model, settings, seed, device: As for :func:`classify`.
+        objects, object_field, min_area: Likewise.
 
     Returns:
         The fitted ``model``, the clusters' ``areas`` and, with labels, the ``scores``.
@@ -110,27 +137,26 @@ def cluster(
         >>> cluster(Source("indian_pines"), Outputs("two.tif"), 2, "kmeans").areas.classes.names
         ('Cluster 1', 'Cluster 2')
     """
-    choices = {"model": model, "set": settings, "n_clusters": n_clusters}
-    report = _new_report(source, outputs, **choices, seed=seed, device=device)
+    mapper = Mapper(source, outputs, objects, object_field, min_area)
+    choices = {"model": model, "set": settings, "seed": seed, "device": device}
     if "n_clusters" in (settings or {}):
         raise InputError("Give the number of clusters with -k alone, not as a setting.")
     if outputs.confusion or outputs.tsne:
         source.require_labels()
-    with outputs.checked(source):
+    with _job(mapper, choices | {"n_clusters": n_clusters}) as report:
         with report.watch.stage("load"):
             settings = {**(settings or {}), "n_clusters": n_clusters}
             estimator = _build(Recipe.of(model, True), True, settings, seed, device, outputs)
         with report.watch.stage("read"):
             if hasattr(estimator, "check_memory"):  # needs only headers; reading needs the cubes
                 estimator.check_memory([source.open(entry) for entry in source.entries])
-            scenes, labels = source.read()
-            for scene in scenes:
-                log_left_out(scene)
+            scenes, labels, _ = _read(mapper)
         report.holdout = Holdout.for_scoring(scenes, labels)
         del labels
         with report.watch.stage("train"):
             report.model = estimator.fit(scenes)
-        return _map_and_write(report, source, outputs, lambda place: scenes[place])
+        estimator.class_table_ = source.legend.restyle(estimator.class_table_)
+        return _map_and_write(mapper, lambda place: scenes[place], report)
 
 
 def predict(
@@ -141,16 +167,20 @@ def predict(
     network: str | None = None,
     device: str | None = None,
     check_units: bool = True,
+    objects: str | Path | None = None,
+    object_field: str | None = None,
+    min_area: int | str | None = None,
 ) -> Report:
     """Map scenes with a saved model. Of several, one that fails is listed in ``failures``.
 
     Args:
         model_file: What ``Outputs(save=...)`` or ``model.save`` wrote.
         source: The scenes.
-        outputs: The files to write, other than ``confusion`` and ``tsne``.
+        outputs: The files to write, other than ``confusion``, ``tsne`` and ``history``.
         network: The ``my_package:MyNetwork`` of a model that was trained with a user's own.
         device: Such as ``"cpu"``; by default CUDA when there is one.
         check_units: Refuse a scene whose values are far from the training scenes'.
+        objects, object_field, min_area: As for :func:`classify`.
 
     Returns:
         A report of the mapped ``scenes``, their ``areas`` and the ``failures``.
@@ -160,26 +190,61 @@ def predict(
         >>> predict("m", Source("indian_pines"), Outputs("again.tif")).failures
         {}
     """
-    choices = {"model_file": model_file, "network": network, "check_units": check_units}
-    report = _new_report(source, outputs, **choices, device=device)
-    refuse(outputs, "predict", "confusion", "tsne")
-    with outputs.checked(source, model_file):
+    mapper = Mapper(source, outputs, objects, object_field, min_area, check_units)
+    choices = {"model_file": model_file, "network": network, "device": device}
+    refuse(outputs, "predict", "confusion", "tsne", "history")
+    with _job(mapper, choices, model_file) as report:
         with report.watch.stage("load"):
             own = {"network": import_class(network)} if network else {}
-            report.model = load_model(model_file, device=device, **own)
+            report.model = model = load_model(model_file, device=device, **own)
+            model.class_table_ = source.legend.restyle(model.class_table_)
 
         @lru_cache(1)  # the plot needs the scene again
         def open_scene(place: int) -> Scene:
             log_left_out(scene := source.open(source.entries[place]))
             return scene
 
-        return _map_and_write(report, source, outputs, open_scene, check_units)
+        return _map_and_write(mapper, open_scene, report)
 
 
-def _new_report(source: Source, outputs: Outputs, **choices: object) -> Report:
+def _job(mapper: Mapper, choices: Json, *inputs: str | Path) -> AbstractContextManager[Report]:
     if choices.get("seed", 0) not in range(2**32):
         raise InputError(f"The seed must be from 0 to {2**32 - 1}; got {choices['seed']}.")
-    return Report(asdict(source) | choices | {"outputs": asdict(outputs)})
+    settings = asdict(mapper)
+    settings = settings.pop("source") | choices | settings
+    return job(mapper.source, mapper.outputs, settings, *inputs, *mapper.files())
+
+
+def _check_testing(
+    source: Source, outputs: Outputs, split: str | None, folds: int | None, fold_by: str | None
+) -> None:
+    is_held_out = split is not None or source.test_labels is not None
+    if split is not None:
+        SplitSpec.parse(split)
+    if folds is not None and is_held_out:
+        raise InputError("--folds tests every label in turn. Leave out --split and --test-labels.")
+    if fold_by and folds is None:
+        raise InputError("--fold-by needs the number of --folds.")
+    if outputs.confusion and not is_held_out and folds is None:
+        raise InputError(
+            "A confusion matrix needs test pixels. Give --split, --folds or --test-labels."
+        )
+
+
+def _read(mapper: Mapper) -> tuple[list[Scene], list[Labels] | None, list[np.ndarray] | None]:
+    """The scenes, their labels and their objects."""
+    scenes, labels = mapper.source.read()
+    for scene in scenes:
+        log_left_out(scene)
+    return scenes, labels, mapper.prepare(scenes)
+
+
+def _grouped_by(labels: Labels, objects: np.ndarray) -> Labels:
+    """The labels with the objects as their regions, which a split keeps whole."""
+    regions, outside = objects.copy(), labels.labelled & (objects == 0)
+    if outside.any():
+        regions[outside] = objects.max() + 1 + labels.where(outside).regions()
+    return replace(labels, polygons=regions)
 
 
 def _build(
@@ -195,6 +260,8 @@ def _build(
     if recipe.clusters != clusters:
         kind, command = ("clusterer", "cluster") if recipe.clusters else ("classifier", "classify")
         raise InputError(f"{recipe.name} is a {kind}. Use it with pyg-hsi {command}.")
+    if outputs.history and not recipe.has_history:
+        raise InputError(f"{recipe.name} keeps no history of epochs. Leave out --history.")
     model = recipe.changed(settings or {}).build(seed, device)
     if not isinstance(model, SceneEstimator):
         raise InputError(
@@ -206,25 +273,16 @@ def _build(
     return model
 
 
-def _map_and_write(
-    report: Report,
-    source: Source,
-    outputs: Outputs,
-    open_scene: Callable[[int], Scene],
-    check_units: bool = True,
-) -> Report:
-    def map_scene(place: int) -> SceneMap:
-        assert report.model
-        return predict_scene(report.model, open_scene(place), check_units)
-
-    if ranks()[0] != 0:  # only rank 0 writes
-        outputs = Outputs()
+def _map_and_write(mapper: Mapper, open_scene: Callable[[int], Scene], report: Report) -> Report:
+    source, model = mapper.source, report.model
+    assert model
+    outputs = mapper.outputs if ranks()[0] == 0 else Outputs()  # only rank 0 writes
     # No output appears before all are ready, but predict keeps each finished map of a folder.
     one_by_one = source.several and not report.holdout
     with nullcontext() if one_by_one else all_or_none():
         with report.watch.stage("predict"):
-            maps = predict_scenes(map_scene, len(source.entries), may_fail=one_by_one)
-            previews = write_maps(maps, report, source, outputs)
+            maps = mapper.map_scenes(model, open_scene, may_fail=one_by_one)
+            previews = write_maps(maps, model.class_table_, report, source, outputs)
         with report.watch.stage("plot"):
             draw_scenes(report, source, outputs, open_scene, previews)
         write_results(report, outputs, source, open_scene, previews)

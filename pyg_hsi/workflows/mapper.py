@@ -1,7 +1,8 @@
-"""Map a job's scenes with a fitted model, and score, count and write each map."""
+"""From a fitted model and a scene to a finished map: predict, pool by object, and sieve."""
 
-import logging
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -9,13 +10,9 @@ import numpy as np
 from pyg_hsi.data.scene import Georeference, Scene
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
-from pyg_hsi.evaluation.areas import Areas
-from pyg_hsi.evaluation.report import Report
-from pyg_hsi.evaluation.scorer import Scorer
-from pyg_hsi.io.atomic import all_or_none
-from pyg_hsi.io.maps.rasters import write_band
-from pyg_hsi.io.outputs import remove_earlier
-from pyg_hsi.plot.preview import thin
+from pyg_hsi.io.labels.objects import Objects, ObjectSource
+from pyg_hsi.postprocess.objects import ObjectClasses, ObjectPool
+from pyg_hsi.postprocess.sieve import MinArea, remove_small_regions
 from pyg_hsi.progress import track
 from pyg_hsi.workflows.info import SceneFacts, scene_facts
 from pyg_hsi.workflows.outputs import Outputs
@@ -24,75 +21,103 @@ from pyg_hsi.workflows.source import Source
 if TYPE_CHECKING:
     from pyg_hsi.estimators.base import SceneEstimator
 
-logger = logging.getLogger(__name__)
-
-_PLOTTED_SCENES = 6
-
 
 class SceneMap(NamedTuple):
-    """A scene's map, with all that is needed to write it."""
+    """A scene's map, with all that is needed to score and write it."""
 
     facts: SceneFacts
     georeference: Georeference | None
     codes: np.ndarray
     confidence: np.ndarray
+    objects: Objects | None
+    summary: ObjectClasses | None
+    """Of the objects, or else of the whole scene if a table is wanted."""
 
 
-def predict_scene(model: "SceneEstimator", scene: Scene, check_units: bool) -> SceneMap:
-    codes = np.empty(scene.shape[:2], model.class_table_.dtype)
-    confidence = np.empty(scene.shape[:2], np.float32)
-    for part in model.predict_windows(scene, check_units=check_units):
-        codes[part.window], confidence[part.window] = part.codes, part.confidence
-    return SceneMap(scene_facts(scene), scene.georeference, codes, confidence)
+@dataclass
+class Mapper:
+    """A job's choices for its maps, which are described in :func:`~pyg_hsi.workflows.classify`."""
 
+    source: Source
+    outputs: Outputs
+    objects: str | Path | None = None
+    object_field: str | None = None
+    min_area: int | str | None = None
+    check_units: bool = True
 
-def predict_scenes(
-    predict: Callable[[int], SceneMap], count: int, may_fail: bool
-) -> Iterator[SceneMap | Exception]:
-    """Each scene's map or, if scenes ``may_fail``, what was wrong with it."""
+    def __post_init__(self) -> None:
+        is_file = self.objects not in (None, "regions", "scenes")
+        self._file = ObjectSource(Path(self.objects or ""), self.object_field) if is_file else None
+        self._found: dict[int, Objects] = {}
+        self._least = MinArea.parse(self.min_area or 0)
+        if self.object_field and not is_file:
+            raise InputError("--object-field names a field of the vector file in --objects.")
 
-    def attempt(place: int) -> SceneMap | Exception:
-        try:
-            return predict(place)
-        except (InputError, OSError) as error:
-            if may_fail:
-                return error
-            raise
+    def files(self) -> list[Path]:
+        """The files that mapping reads beside the source's."""
+        return self._file.files(self.source.entries) if self._file else []
 
-    # With too few scenes to go round, the ranks share each one's tiles.
-    maps = (shared_map if ranks()[1] <= count else map)(attempt, range(count))
-    return iter(track(maps, "Scenes", count)) if count > 1 else maps
+    def prepare(self, scenes: list[Scene]) -> list[np.ndarray] | None:
+        """Meet mistakes before training. Returns each scene's objects, numbered from 1, if any."""
+        for place, scene in enumerate(scenes):
+            self._least.check(scene)
+            if objects := self._objects(place, scene):
+                self._found[place] = objects
+        if self._found and not any(one.ids for one in self._found.values()):
+            raise InputError(f"No object of {self.objects} lies in a scene. Check its place.")
+        return [one.index + 1 for one in self._found.values()] or None
 
+    def map_scenes(
+        self, model: "SceneEstimator", open_scene: Callable[[int], Scene], may_fail: bool
+    ) -> Iterator[SceneMap | Exception]:
+        """Each scene's map or, if scenes ``may_fail``, what was wrong with it."""
 
-def write_maps(
-    maps: Iterator[SceneMap | Exception], report: Report, source: Source, outputs: Outputs
-) -> dict[int, np.ndarray]:
-    """Write the maps and add them to the report. Returns thinned ones, by position, to plot."""
-    assert report.model
-    classes, clusters = report.model.class_table_, hasattr(report.model, "n_clusters")
-    test = report.holdout and report.holdout.test
-    scorer = Scorer(test, classes, clusters) if test else None
-    report.areas, previews = Areas(classes), {}
-    for place, (entry, scene) in enumerate(zip(source.entries, maps, strict=True)):
-        rasters = outputs.of_scene(source, entry.name)
-        if isinstance(scene, Exception):
-            report.failures[entry.name] = str(scene)
-            logger.error("%s was not mapped: %s", entry.name, scene)
-            for output in rasters.values():
-                remove_earlier(output)
-            continue
-        with all_or_none():
-            for key, output in rasters.items():
-                band = (scene.codes, classes) if key == "map" else (scene.confidence, None)
-                write_band(output, *band, scene.georeference)
-        if scorer:
-            scorer.add(place, scene.codes, scene.confidence)
-        report.areas.include(areas := Areas.of(scene.codes, classes, scene.georeference))
-        facts = {key: value for key, value in scene.facts.items() if key != "classes"}
-        path = rasters["map"].path if "map" in rasters else None
-        report.scenes.append(facts | {"map": path, "areas": areas.per_class()})
-        if len(previews) < _PLOTTED_SCENES:
-            previews[place] = thin(scene.codes)
-    if scorer:
-        scorer.finish(report)
-    return previews
+        def attempt(place: int) -> SceneMap | Exception:
+            try:
+                return self._map(model, place, open_scene(place))
+            except (InputError, OSError) as error:
+                if may_fail:
+                    return error
+                raise
+
+        # With too few scenes to go round, the ranks share each one's tiles.
+        count = len(self.source.entries)
+        maps = (shared_map if ranks()[1] <= count else map)(attempt, range(count))
+        return iter(track(maps, "Scenes", count)) if count > 1 else maps
+
+    def _map(self, model: "SceneEstimator", place: int, scene: Scene) -> SceneMap:
+        self._least.check(scene)
+        classes, objects = model.class_table_, self._objects(place, scene)
+        pool = summary = None
+        if objects or self.outputs.table:
+            pool = ObjectPool(objects.index + 1 if objects else scene.valid, classes)
+
+        codes = np.empty(scene.shape[:2], classes.dtype)
+        confidence = np.empty(scene.shape[:2], np.float32)
+        options = {"probabilities": bool(pool), "check_units": self.check_units}
+        for part in model.predict_windows(scene, **options):
+            codes[part.window], confidence[part.window] = part.codes, part.confidence
+            if pool:
+                pool.add(part.window, part.probabilities)
+
+        if pool and objects:
+            summary = pool.summarise(codes)
+            codes = pool.paint(codes, summary.codes)
+            confidence = pool.paint(confidence, summary.confidence, nodata=0)
+        if self.min_area:
+            codes = remove_small_regions(codes, self.min_area, scene, classes)
+        if pool and not objects:
+            summary = pool.summarise(codes)
+        return SceneMap(scene_facts(scene), scene.georeference, codes, confidence, objects, summary)
+
+    def _objects(self, place: int, scene: Scene) -> Objects | None:
+        if self.objects is None or place in self._found:
+            return self._found.get(place)
+        if self._file:
+            return self._file.read(scene, self.source.entries[place])
+        if self.objects == "scenes":
+            return Objects(scene.valid.astype(np.int32) - 1, [1])
+        from scipy.ndimage import label
+
+        regions, count = label(scene.valid, np.ones((3, 3)))
+        return Objects(regions - 1, list(range(1, count + 1)))

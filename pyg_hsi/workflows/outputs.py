@@ -1,13 +1,15 @@
 """The files that a job writes, all named and checked before its work starts."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
-from pyg_hsi.evaluation.files import make_folder
+from pyg_hsi.evaluation.files import Json, make_folder
+from pyg_hsi.evaluation.report import Report
 from pyg_hsi.io.maps.rasters import MAP_ENDINGS, map_output
 from pyg_hsi.io.marks import Kind
 from pyg_hsi.io.outputs import Output, check_outputs
@@ -18,10 +20,12 @@ from pyg_hsi.workflows.source import Source
 _ONE_FOR_EACH_SCENE = {"map": Kind.PREDICTION, "confidence": Kind.CONFIDENCE}
 _ONE_FOR_THE_JOB = {
     "save": Kind.MODEL,
+    "table": Kind.TABLE,
     "report": Kind.REPORT,
     "plot": Kind.PICTURE,
     "confusion": Kind.PICTURE,
     "tsne": Kind.PICTURE,
+    "history": Kind.PICTURE,
 }
 
 
@@ -33,12 +37,15 @@ class Outputs:
         map: The map's file. For several scenes, a folder that gets a file of each one's name.
         confidence: Likewise, for the chosen class's probability.
         save: The model file.
-        report: The JSON report.
+        report: The report: a page if it ends in ``.html``, and otherwise JSON.
         plot: A picture of false colour, labels and map.
         confusion: A picture of the confusion matrix.
         tsne: A picture of the model's features.
         format: The ending of the files in a folder; ``"tif"`` by default.
         overwrite: Replace files that are not earlier outputs of the same kind. Never an input.
+        table: A CSV file with a row for each object, or else for each scene.
+        history: A picture of a network's loss and accuracy in each epoch.
+        command_line: What the report quotes as the way to repeat the run.
 
     Example:
         >>> Outputs("map.hdr", report="report.json").rasters(Source("indian_pines"), "")[0].name
@@ -54,6 +61,9 @@ class Outputs:
     tsne: str | Path | None = None
     format: str | None = None
     overwrite: bool = False
+    table: str | Path | None = None
+    history: str | Path | None = None
+    command_line: str = ""
 
     def rasters(self, source: Source, name: str) -> tuple[Path | None, Path | None]:
         """The map's file and the confidence's, for the scene of ``source`` called ``name``."""
@@ -93,18 +103,55 @@ class Outputs:
         for output in outputs:
             if output.kind == Kind.PICTURE:
                 picture_format(output.path)
+            elif output.kind == Kind.TABLE and output.path.suffix.lower() != ".csv":
+                raise InputError(f"The table is written as CSV. End {output.path} in .csv.")
         for entry in source.entries:
             outputs += self.of_scene(source, entry.name).values()
         check_outputs(outputs, inputs, self.overwrite)
 
     def of_scene(self, source: Source, name: str) -> dict[str, Output]:
         """By field, the outputs that the scene of ``source`` called ``name`` has to itself."""
-        within = f"{name}.{self.format or 'tif'}" if source.several else ""
-        given = self._given(_ONE_FOR_EACH_SCENE).items()
-        return {key: map_output(path / within, _ONE_FOR_EACH_SCENE[key]) for key, path in given}
+        outputs = {}
+        for key, path in self._given(_ONE_FOR_EACH_SCENE).items():
+            ending = self.format if self.format != "gpkg" or key == "map" else None
+            file = path / f"{name}.{ending or 'tif'}" if source.several else path
+            outputs[key] = map_output(file, _ONE_FOR_EACH_SCENE[key])
+        return outputs
 
     def _given(self, kinds: dict[str, Kind]) -> dict[str, Path]:
         return {key: Path(getattr(self, key)) for key in kinds if getattr(self, key)}
+
+
+@contextmanager
+def job(
+    source: Source, outputs: Outputs, settings: Json, *more_inputs: str | Path
+) -> Iterator[Report]:
+    """Check a job's outputs, and give a report that gathers the warnings of the ``with`` block."""
+    report = Report(settings, command=outputs.command_line)
+    with outputs.checked(source, *more_inputs), _gathering(report.warnings):
+        yield report
+
+
+class _Gatherer(logging.Handler):
+    def __init__(self, messages: list[str]) -> None:
+        super().__init__(logging.WARNING)
+        self.messages = messages
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.getMessage() not in self.messages:
+            self.messages.append(record.getMessage())
+
+
+@contextmanager
+def _gathering(messages: list[str]) -> Iterator[None]:
+    logger = logging.getLogger("pyg_hsi")
+    # Python shows a warning by its last resort only while a logger has no handler.
+    shown = [] if logger.hasHandlers() or not logging.lastResort else [logging.lastResort]
+    with ExitStack() as stack:
+        for handler in _Gatherer(messages), *shown:
+            logger.addHandler(handler)
+            stack.callback(logger.removeHandler, handler)
+        yield
 
 
 def refuse(outputs: Outputs, job: str, *names: str) -> None:

@@ -13,7 +13,8 @@ import pyg_hsi
 from pyg_hsi import ForestClassifier, workflows
 from pyg_hsi.workflows import Outputs, Source
 
-CLASSIFY = "classify cube.tif --labels labels.tif --model forest --set n_estimators=9"
+FOREST = "classify cube.tif --model forest --set n_estimators=9"
+CLASSIFY = f"{FOREST} --labels labels.tif"
 SEVERAL = "classify scenes --labels truth --model svm"
 
 
@@ -90,7 +91,7 @@ def test_test_labels_change_no_pixel_and_never_score_training_pixels(data, run):
     np.save("train.npy", codes * (np.arange(30) % 7 == 5))
     np.save("other.npy", np.where(codes == 1, 77, codes))
     for name in "labels.tif", "other.npy":
-        run(f"{CLASSIFY} --labels train.npy --test-labels {name} -o {name}.npy --report r.json")
+        run(f"{FOREST} --labels train.npy --test-labels {name} -o {name}.npy --report r.json")
         assert load("r.json")["scores"]["pixels"] == 714 - 4 * 24
     np.testing.assert_array_equal(np.load("labels.tif.npy"), np.load("other.npy.npy"))
     assert load("r.json")["scores"]["per_class"][2]["producer_accuracy"] == 0
@@ -109,7 +110,7 @@ def test_predict_and_evaluate_repeat_classify(data, run, ending):
 
 def test_zero_as_a_class(data, run):
     np.save("zero.npy", np.where(data[1] == 300, 0, data[1]))
-    run(f"{CLASSIFY} --labels zero.npy --zero-is-class -o map.tif --report r.json")
+    run(f"{FOREST} --labels zero.npy --zero-is-class -o map.tif --report r.json")
     assert sum(one["pixels"] for one in load("r.json")["areas"]) == 714
     assert "on 714 pixels" in run("evaluate map.tif --labels zero.npy --zero-is-class").out
 
@@ -186,7 +187,9 @@ def test_a_users_network_from_the_current_folder(data, run, monkeypatch):
     run(f"benchmark {common} --models svm,own_network:Net --seeds 1 --seed 4 -o results")
     svm, net = load("results/results.json")["models"]
     assert (svm["parameters"]["mean"], net["parameters"]["mean"]) == (None, 12 * 3)
-    run(f"classify {common} --model own_network:Net --seed 4 -o a.npy --save m --report r.json")
+    outputs = "-o a.npy --save m --report r.json --history h.png"
+    run(f"classify {common} --model own_network:Net --seed 4 {outputs}")
+    assert Image.open("h.png").format == "PNG"
     assert load("r.json")["scores"]["oa"] == net["oa"]["mean"]
     run("predict m cube.tif --network own_network:Net -o b.npy")
     np.testing.assert_array_equal(np.load("a.npy"), np.load("b.npy"))
@@ -205,9 +208,9 @@ def test_saved_splits_repeat_a_run_and_are_not_replaced_as_inputs(data, run):
 MISTAKES = {
     "info nothing.tif": "no file nothing.tif",
     "classify cube.tif -o map.tif": "--labels",
-    f"{CLASSIFY} --labels nothing.tif -o map.tif": "no file nothing.tif",
-    f"{CLASSIFY} --labels small.npy -o map.tif": "3 x 3",
-    f"{CLASSIFY} --labels one.npy -o map.tif": "two classes",
+    f"{FOREST} --labels nothing.tif -o map.tif": "no file nothing.tif",
+    f"{FOREST} --labels small.npy -o map.tif": "3 x 3",
+    f"{FOREST} --labels one.npy -o map.tif": "two classes",
     f"{CLASSIFY} --split half -o map.tif": "random:5%",
     f"{CLASSIFY} --split random:5 --test-labels labels.tif -o map.tif": "not both",
     f"{CLASSIFY} --test-labels labels.tif -o map.tif": "also a training label",
@@ -222,10 +225,13 @@ MISTAKES = {
     f"{CLASSIFY} -o map.tif --plot map.doc": ".png",
     f"{CLASSIFY} -o map.png --plot map.png": "Two outputs",
     f"{CLASSIFY} -o map.tif --confusion c.png": "needs test pixels",
+    f"{CLASSIFY} -o map.tif --history h.png": "no history",
+    f"{CLASSIFY} --folds 3 --split random:5": "Leave out --split",
+    f"{CLASSIFY} -o map.tif --fold-by regions": "--folds",
     f"{CLASSIFY} -o cube.tif": "is an input",
     f"{CLASSIFY} -o link.tif": "is an input",
     f"{CLASSIFY} -o map.tif --report labels.tif": "is an input",
-    f"{CLASSIFY} --labels envi.img -o map.tif --save envi.hdr": "is an input",
+    f"{FOREST} --labels envi.img -o map.tif --save envi.hdr": "is an input",
     f"{SEVERAL} -o truth": "is an input",
     f"{SEVERAL} -o map.tif": "give a folder",
     "cluster cube.tif -k 1 --model kmeans -o map.tif": "from 2",

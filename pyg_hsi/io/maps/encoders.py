@@ -10,6 +10,9 @@ from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.io.formats.envi import DATA_TYPES
 from pyg_hsi.io.formats.envi_georeference import georeference_lines
+from pyg_hsi.io.labels.objects import Objects
+from pyg_hsi.io.maps.geopackage import write_geopackage
+from pyg_hsi.io.marks import Kind, mark
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, TABLE_TAG, format_table
 from pyg_hsi.strings import one_line
 
@@ -24,11 +27,16 @@ class Band(NamedTuple):
     classes: ClassTable | None
     """None for a map of measurements, such as confidence."""
     georeference: Georeference | None
-    mark: str
+    kind: Kind
+    objects: Objects | None = None
 
     @property
-    def nodata(self) -> int:
-        return 0 if self.classes is None else self.classes.nodata
+    def nodata(self) -> float:
+        return self.classes.nodata if self.classes else np.nan if self.kind == Kind.NOVELTY else 0
+
+    @property
+    def mark(self) -> str:
+        return mark(self.kind)
 
 
 def write_geotiff(path: Path, band: Band) -> None:
@@ -85,6 +93,7 @@ ENCODERS = {
     ".hdr": write_envi_data,
     ".npy": write_npy,
     ".png": write_png,
+    ".gpkg": write_geopackage,
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from pyg_hsi.errors import InputError
 from pyg_hsi.io.atomic import all_or_none, hidden_name, writing
 from pyg_hsi.io.formats.envi import DATA_ENDINGS
 from pyg_hsi.io.formats.registry import open_raster
+from pyg_hsi.io.labels.objects import Objects
 from pyg_hsi.io.labels.rasters import layer_labels, read_layer
 from pyg_hsi.io.maps.encoders import ENCODERS, Band, envi_header, envi_name
 from pyg_hsi.io.marks import Kind, kind_of, mark
@@ -23,6 +25,8 @@ from pyg_hsi.io.raster import Wanted, describe_shape
 from pyg_hsi.io.sidecar import MAX_LISTED_CODE, format_sidecar, sidecar_of
 
 MAP_ENDINGS = tuple(ENCODERS)
+_FLOATS = ".tif", ".tiff", ".hdr", ".npy"
+_SHARES = *_FLOATS, ".png"
 
 
 class Canvas:
@@ -46,7 +50,7 @@ def map_files(path: str | Path) -> list[Path]:
     """Every file that an output at ``path`` may create or replace, ``path`` first.
 
     Args:
-        path: Ends in ``.tif``, ``.hdr``, ``.npy`` or ``.png``.
+        path: Ends in ``.tif``, ``.hdr``, ``.npy``, ``.png`` or ``.gpkg``.
 
     Example:
         >>> [file.name for file in map_files("map.hdr")]
@@ -54,7 +58,11 @@ def map_files(path: str | Path) -> list[Path]:
     """
     path = Path(path)
     if path.suffix.lower() not in MAP_ENDINGS:
-        raise InputError(f"Cannot tell the format of {path}. End it in .tif, .hdr, .npy or .png.")
+        raise InputError(
+            f"Cannot tell the format of {path}. End it in .tif, .hdr, .npy, .png or .gpkg."
+        )
+    if path.suffix.lower() == ".gpkg":  # SQLite would replay an old journal into the new file
+        return [path, *(path.with_name(path.name + more) for more in ("-wal", "-shm", "-journal"))]
     if path.suffix.lower() != ".hdr":
         return [path, sidecar_of(path)]
     data = path.with_suffix("")
@@ -69,7 +77,7 @@ def open_map(
     """Write a map window by window. The file appears when the ``with`` block succeeds.
 
     Args:
-        path: Ends in ``.tif``, ``.hdr``, ``.npy`` or ``.png``.
+        path: Ends in ``.tif``, ``.hdr``, ``.npy``, ``.png`` or ``.gpkg``.
         scene: Gives the map its size and place.
         classes: Gives the codes, names and colours.
         overwrite: Replace a file that is not an earlier map. Never one of the scene's.
@@ -111,10 +119,10 @@ def write_map(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Write a whole map as GeoTIFF, ENVI classification, NumPy or PNG, by the ending of ``path``.
+    """Write a whole map as GeoTIFF, ENVI classification, NumPy, PNG or GeoPackage polygons.
 
     Args:
-        path: Ends in ``.tif``, ``.hdr``, ``.npy`` or ``.png``.
+        path: Ends in ``.tif``, ``.hdr``, ``.npy``, ``.png`` or ``.gpkg``.
         class_map: ``[height, width]`` class codes, or ``Labels``.
         scene: Gives the map its place.
         classes: Gives the names and colours, as a model's ``class_table_`` does. Without it, 0 is
@@ -173,9 +181,16 @@ def read_map(path: str | Path) -> tuple[Labels, Scene]:
 
 def map_output(path: Path, kind: Kind) -> Output:
     """A map with its own files, and those that a GIS may add and would apply to the next map."""
+    ending = path.suffix.lower()
+    if ending not in {Kind.CONFIDENCE: _SHARES, Kind.NOVELTY: _FLOATS}.get(kind, [ending]):
+        raise InputError(f"{path} cannot hold a {kind}. End it in .tif, .hdr or .npy.")
+    if ending == ".gpkg":
+        if not find_spec("pyogrio"):
+            raise InputError(f"Writing {path} needs pyogrio: pip install 'pyg-hsi[vector]'.")
+        return Output(path, kind, tuple(map_files(path)[1:]))
     *_, data, sidecar = map_files(path)
     sidecars = [sidecar, *(data.with_name(data.name + more) for more in (".ovr", ".msk"))]
-    world_file = {".tif": ".tfw", ".png": ".pgw"}.get(path.suffix.lower())
+    world_file = {".tif": ".tfw", ".png": ".pgw"}.get(ending)
     if world_file and path.exists() and not path.with_suffix(".tiff").exists():
         sidecars.append(path.with_suffix(world_file))
     if data == path:
@@ -195,12 +210,16 @@ def _open_band(
 
 
 def write_band(
-    output: Output, values: np.ndarray, classes: ClassTable | None, place: Georeference | None
+    output: Output,
+    values: np.ndarray,
+    classes: ClassTable | None,
+    place: Georeference | None,
+    objects: Objects | None = None,
 ) -> None:
     """Write codes, or without ``classes`` float32 values, where ``check_outputs`` has allowed."""
     path, ending = output.path, output.path.suffix.lower()
-    *_, data, sidecar = map_files(path)
-    band = Band(values, classes, place, mark(output.kind))
+    data = map_files(path)[1] if ending == ".hdr" else path
+    band, sidecar = Band(values, classes, place, output.kind, objects), sidecar_of(data)
     if ending == ".png" and classes and values.itemsize > 2:
         raise InputError(f"A PNG cannot hold the class code {max(classes.codes):,}. Write a .tif.")
     with all_or_none() as changes, writing(path):
@@ -227,4 +246,4 @@ def _needs_sidecar(ending: str, band: Band) -> bool:
     if ending == ".hdr":
         renamed = any(envi_name(name) != name for name in classes.names)
         return classes.numbered_here or renamed or max(classes.codes, default=0) > MAX_LISTED_CODE
-    return True
+    return ending != ".gpkg"
