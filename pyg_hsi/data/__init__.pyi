@@ -1,3 +1,4 @@
+from .background import without_background as without_background
 from .classes import ClassTable as ClassTable
 from .labels import Labels as Labels
 from .loader import PatchLoader as PatchLoader

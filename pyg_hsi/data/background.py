@@ -14,9 +14,14 @@ logger = logging.getLogger(__name__)
 _SAMPLES = 4096  # pixels that a background's spectrum and light are fitted on
 _SIGMAS = 6.0
 _SHAPE_TOLERANCE = 0.04  # of a spectrum's length, so about an angle in radians
-_SHADOW, _GLARE = 0.4, 1.5  # the range of a background's brightness, against the fitted light
+# A background's least and greatest brightness, against the fitted light. Darker spots of its own
+# colour are shadows if there are other samples to cast them, and else are the samples.
+_SHADOWS, _GLARE = (0.4, 0.75), 1.5
 _HALO = 0.25  # blur spreads a sample's contrast to the pixels around it, at up to this share
-_BORDER_SHARE, _SIDE_SHARE = 0.6, 0.1  # how much of the border, and of each side, it covers
+# How many times as far from a background its samples lie as its own odd pixels do; if specks.
+_GAP, _SPECKS_GAP = 3.0, 5.0
+# How much of the border a background covers: usually, where samples fill the image, on each side.
+_BORDER_SHARE, _TIGHT_SHARE, _SIDE_SHARE = 0.75, 0.6, 0.25
 _LEAST_SAMPLE, _SPECKS = 0.001, 0.05  # shares of the image
 
 
@@ -85,7 +90,7 @@ def _find(scene: Scene) -> Border | None:
     """The border's material and where it lies; None if the border is mostly without data."""
     rim = np.ones(scene.shape[:2], bool)
     rim[1:-1, 1:-1] = False
-    if scene.valid[rim].mean() < _BORDER_SHARE:
+    if scene.valid[rim].mean() < _TIGHT_SHARE:
         return None
     rows, columns = _some(rim & scene.valid)
     spectra = scene.spectra(rows, columns)
@@ -104,11 +109,30 @@ def _find(scene: Scene) -> Border | None:
     level, noise = np.median(brightness[rows, columns]), np.median(np.abs(steps))
     if np.median(deviation[rows, columns]) > max(1.5 * np.median(turns), _SHAPE_TOLERANCE * level):
         return Border(spectrum, None)
-    samples = _samples(brightness, deviation, (rows, columns), noise, scene.valid)
-    background = scene.valid & ~samples
+    for shadow in _SHADOWS:
+        samples, misfit = _samples(
+            brightness, deviation, (rows, columns), noise, shadow, scene.valid
+        )
+        background = scene.valid & ~samples
+        if samples.mean() < _LEAST_SAMPLE or not _surrounds(background, rim):
+            continue
+        if any(_stand_out(one, samples, background) for one in (deviation, misfit)):
+            return Border(spectrum, background)
+    return Border(spectrum, None)
+
+
+def _surrounds(background: np.ndarray, rim: np.ndarray) -> bool:
     sides = background[0], background[-1], background[:, 0], background[:, -1]
-    surrounds = background[rim].mean() >= _BORDER_SHARE and min(map(np.mean, sides)) >= _SIDE_SHARE
-    return Border(spectrum, background if surrounds and samples.mean() >= _LEAST_SAMPLE else None)
+    share = background[rim].mean()
+    is_tight = share >= _TIGHT_SHARE and 1 - share < (1 - background.mean()) / 2
+    return min(map(np.mean, sides)) >= _SIDE_SHARE and (share >= _BORDER_SHARE or is_tight)
+
+
+def _stand_out(distance: np.ndarray, samples: np.ndarray, background: np.ndarray) -> bool:
+    """Whether the samples are another thing, and not just the far end of a texture."""
+    usual, odd = np.quantile(distance[_some(background)], (0.5, 0.95))
+    gap = _SPECKS_GAP if samples.mean() < _SPECKS else _GAP
+    return np.median(distance[_some(samples)]) - usual > gap * (odd - usual)
 
 
 def _samples(
@@ -116,9 +140,13 @@ def _samples(
     deviation: np.ndarray,
     border: tuple[np.ndarray, np.ndarray],
     noise: float,
+    shadow: float,
     valid: np.ndarray,
-) -> np.ndarray:
-    """Where the spectrum has another shape than the border's, or is much brighter or darker."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the spectrum has another shape than the border's, or is much brighter or darker.
+
+    With it comes how far each pixel's brightness is from that of the background there.
+    """
     from scipy import ndimage
 
     usual = np.median(deviation[border])
@@ -129,19 +157,21 @@ def _samples(
         turned = deviation > np.maximum(
             limit * np.maximum(light / level, 1), _SHAPE_TOLERANCE * light
         )
-        darkest, brightest = _SHADOW * light - _SIGMAS * noise, _GLARE * light + _SIGMAS * noise
+        darkest, brightest = shadow * light - _SIGMAS * noise, _GLARE * light + _SIGMAS * noise
         return turned | (brightness < darkest) | (brightness > brightest)
 
     light = np.median(brightness[border])
     for _ in range(4):  # each fit reaches further into the parts that are lit otherwise
         if (plain := valid & ~differs(light)).any():
             light = _fit_light(brightness, *_some(plain))
-    contrast = np.hypot(deviation, brightness - light) * valid
+    misfit = np.abs(brightness - light)
+    contrast = np.hypot(deviation, misfit) * valid
     found = valid & differs(light) & (contrast > _HALO * ndimage.maximum_filter(contrast, 5))
     # Single pixels and lines are the detector's faults, on either side.
     block = np.ones((2, 2), bool)
     found &= ndimage.binary_dilation(ndimage.binary_opening(found, block))
-    return valid & (found | ~ndimage.binary_dilation(ndimage.binary_opening(~found, block)))
+    found |= ~ndimage.binary_dilation(ndimage.binary_opening(~found, block))
+    return valid & found, misfit
 
 
 def _fit_light(brightness: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
