@@ -1,9 +1,15 @@
-"""How often the 95% intervals hold the truth, in simulations where it is known."""
+"""How often the 95% intervals hold the truth, in simulations where it is known.
+
+Give accuracies, folds or areas to print that table alone.
+"""
+
+import sys
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from pyg_hsi import ClassTable
-from pyg_hsi.evaluation import AreaEstimates, accuracy_interval, intervals
+from pyg_hsi import ClassTable, Labels
+from pyg_hsi.evaluation import AreaEstimates, accuracy_interval, cross_validate, intervals
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.sampling import allocate
 
@@ -26,7 +32,6 @@ def by_pixel(right: np.ndarray, tested: np.ndarray) -> tuple[float, float]:
 
 
 def accuracies(rng: np.random.Generator) -> None:
-    intervals._DRAWS = 500  # for speed: more only steady the limits
     print("| map | sizes | units | ours | its width | plain bootstrap | by pixel |")
     for name, (a, b) in MAPS.items():
         for sizes, spread in SIZES.items():
@@ -41,6 +46,50 @@ def accuracies(rng: np.random.Generator) -> None:
                 ours, *others = 100 * np.mean((low <= a / (a + b)) & (a / (a + b) <= high), 1)
                 figures = (f"{one:.0f}" for one in (ours, 100 * np.mean(high - low, 1)[0], *others))
                 print("|", " | ".join([name, sizes, str(units), *figures]), "|", flush=True)
+
+
+class NearestMean:
+    """A model that is quick enough for thousands of cross-validations of one scene."""
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> "NearestMean":
+        self.means = np.stack([x[y == place].mean(0) for place in range(3)])
+        return self
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return cdist(x, self.means).argmin(1)
+
+    def cross_validate(self, scenes: list, labels: list, folds: list) -> list[np.ndarray]:
+        x, y, fold = scenes[0].read()[0], labels[0].index[0], folds[0][0]
+        found = np.empty(len(y), int)
+        for held in (fold == number for number in np.unique(fold)):
+            found[held] = self.fit(x[~held], y[~held]).predict(x[held])
+        return [np.eye(3)[found]]
+
+
+def fields(count: int, spread: float, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Spectra, classes and field numbers. Fields differ more than the pixels of one do."""
+    field = np.repeat(np.arange(count), np.ceil(10 * rng.lognormal(0, spread, count)).astype(int))
+    centres = 2.5 * np.eye(3, 4)[np.arange(count) % 3] + rng.normal(size=(count, 4))
+    return centres[field] + rng.normal(0, 0.4, (len(field), 4)), field % 3, field
+
+
+def folds(rng: np.random.Generator) -> None:
+    """The truth is the accuracy, on new fields, of the model that all the labels train."""
+    new_x, new_y, _ = fields(3000, 0, rng)
+    print("\n| sizes | fields in 5 folds | covered | width |")
+    for sizes, spread in SIZES.items():
+        for count in 9, 30, 90:
+            found = []
+            for _ in range(TRIALS // 2):
+                x, y, field = fields(count, spread, rng)
+                labels = Labels(
+                    y[None].astype(np.int16), ClassTable.from_codes([1, 2, 3]), field[None]
+                )
+                low, high = cross_validate(NearestMean(), x[None], labels, buffer=0).oa_interval
+                truth = np.mean(NearestMean().fit(x, y).predict(new_x) == new_y)
+                found.append((low <= truth <= high, high - low))
+            covered, width = 100 * np.mean(found, 0)
+            print(f"| {sizes} | {count} | {covered:.0f} | {width:.0f} |", flush=True)
 
 
 def areas(rng: np.random.Generator) -> None:
@@ -64,5 +113,7 @@ def areas(rng: np.random.Generator) -> None:
 
 
 if __name__ == "__main__":
-    areas(np.random.default_rng(2))
-    accuracies(np.random.default_rng(2))
+    intervals._DRAWS = 500  # for speed: more only steady the limits
+    for table in accuracies, folds, areas:
+        if table.__name__ in sys.argv or len(sys.argv) == 1:
+            table(np.random.default_rng(2))
