@@ -21,8 +21,7 @@ class Calibration:
 
     def add(self, confidence: np.ndarray, right: np.ndarray) -> None:
         """Take test pixels' confidences, and whether the map is right at each."""
-        confidence = confidence.astype(float)
-        bins = np.clip(np.ceil(confidence * _BINS).astype(int) - 1, 0, _BINS - 1)
+        bins = np.clip(np.ceil(confidence * _BINS).astype(np.int8) - 1, 0, _BINS - 1)
         self._excess += np.bincount(bins, confidence - right, _BINS)
         self._pixels += len(bins)
 

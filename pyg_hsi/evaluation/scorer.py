@@ -96,7 +96,7 @@ class Scorer:
         if self.units:
             return self.units[1][place]
         units = scene_units(self.test[place], objects) + self._units_so_far
-        self._units_so_far = units.max() + 1
+        self._units_so_far = int(units.max()) + 1
         return units
 
 
@@ -106,7 +106,7 @@ class _Counts:
     def __init__(self, scorer: Scorer) -> None:
         self.classes, self.clusters = scorer.classes, scorer.clusters
         self.tally = Tally(scorer.test[0].classes)
-        self.rows: list[np.ndarray] = []  # scene, unit, right and tested
+        self.rows: list[np.ndarray] = []  # scene, unit, wrong and right
 
     def count_units(
         self, place: int, units: np.ndarray, truth: np.ndarray, found: np.ndarray
@@ -115,19 +115,18 @@ class _Counts:
         labelled = self.tally.classes
         matches = [-1] * len(labelled) if self.clusters else self.classes.find(labelled)
         right = found == self.classes.to_codes(np.array(matches))[truth]
-        tested = np.bincount(units)
-        present = np.flatnonzero(tested)
-        hits = np.bincount(units[right], minlength=len(tested))
-        self.rows.append(np.c_[[place] * len(present), present, hits[present], tested[present]])
+        counts = cross_counts(units, right.view(np.uint8), 2).toarray()
+        present = np.flatnonzero(counts.any(1))
+        self.rows.append(np.c_[np.full(len(present), place), present, counts[present]])
         return right
 
     def scores(self, kind: str) -> Scores:
         scores = self.tally.scores(self.classes, self.clusters)
         if not isinstance(scores, ClassScores):
             return scores
-        scenes, units, right, tested = np.concatenate(self.rows).T
+        scenes, units, wrong, right = np.concatenate(self.rows).T
         units = numbered(scenes if kind == "scenes" else units)
-        interval = accuracy_interval(np.bincount(units, right), np.bincount(units, tested))
+        interval = accuracy_interval(np.bincount(units, right), np.bincount(units, wrong + right))
         return replace(scores, oa_interval=interval, interval_units=(int(units.max()) + 1, kind))
 
 

@@ -21,7 +21,8 @@ _LARGEST_JOINED_SHARE = 0.8  # beyond it, too little of a class would train whil
 
 def numbered(keys: np.ndarray) -> np.ndarray:
     """Each key's rank among the distinct keys."""
-    return np.searchsorted(np.unique(keys), keys)
+    starts, lengths = _runs(keys)
+    return np.unique(keys[starts], return_inverse=True)[1].astype(np.int32).repeat(lengths)
 
 
 def scene_units(labels: Labels, objects: np.ndarray | None = None) -> np.ndarray:
@@ -34,7 +35,7 @@ def scene_units(labels: Labels, objects: np.ndarray | None = None) -> np.ndarray
 
 def across_scenes(each: Sequence[np.ndarray]) -> np.ndarray:
     """Several scenes' numbers as one array, in which no two scenes share a number."""
-    starts = np.cumsum([0, *(one.max(initial=-1) + 1 for one in each)])
+    starts = np.cumsum([0, *(one.max(initial=-1) + 1 for one in each)]).tolist()
     return np.concatenate([one + start for one, start in zip(each, starts)])
 
 
@@ -81,8 +82,19 @@ def class_shares(units: np.ndarray, index: np.ndarray, classes: int) -> sparse.c
 
 def cross_counts(rows: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
     """How often each pair of a row and a column occurs."""
-    ones = np.ones(len(rows), np.int32)
-    return sparse.csr_array((ones, (rows, columns)), (rows.max(initial=-1) + 1, width))
+    starts, lengths = _runs(rows, columns)
+    shape = rows.max(initial=-1) + 1, width
+    return sparse.csr_array((lengths, (rows[starts], columns[starts])), shape)
+
+
+def _runs(*arrays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and lengths of the stretches over which no array changes.
+
+    Neighbouring pixels are mostly alike, so there are far fewer of these to sort.
+    """
+    changes = np.any([one[1:] != one[:-1] for one in arrays], axis=0)
+    starts = np.flatnonzero(np.r_[len(arrays[0]) > 0, changes])
+    return starts, np.diff(starts, append=len(arrays[0]))
 
 
 def _neighbourhoods(labels: Labels, buffer: int) -> np.ndarray:
