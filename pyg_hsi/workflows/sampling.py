@@ -1,6 +1,7 @@
 """Draw points of a map to check, and estimate areas and accuracies from the checked points."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from pyg_hsi.evaluation.estimates import estimate_areas
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.evaluation.sampling import stratified_sample
 from pyg_hsi.evaluation.tables import Table
+from pyg_hsi.io.labels.points import read_points
 from pyg_hsi.io.maps.points import check_points, write_points
 from pyg_hsi.io.maps.rasters import read_map
 from pyg_hsi.plot.preview import thin
@@ -83,15 +85,15 @@ def estimate(source: Source, outputs: Outputs) -> Report:
         AreaEstimates(OA 66.67 ± 65.33  from 4 points)
     """
     report = Report({"map": source.scene, "labels": source.labels, "field": source.field})
-    if source.labels is None:
-        raise InputError(f"Give the checked points of {source.scene} as the labels.")
+    if not isinstance(source.labels, str | Path):
+        raise InputError(f"Give the checked points of {source.scene} as one file of labels.")
     refuse(outputs, "estimate", "map", "confidence", "save", "plot", "confusion", "tsne")
     with outputs.checked(source):
         with report.watch.stage("read"):
             found, grid = read_map(source.scene)
-            options = {"zero_is_class": 0 in found.classes.codes}
-            checked = read_labels(source.labels, grid, field=source.field or "class", **options)
-            _check_sample(source.labels, checked, found, grid)
+            has_zero = 0 in found.classes.codes
+            checked = read_labels(source.labels, grid, field=source.field, zero_is_class=has_zero)
+            _check_sample(Path(source.labels).expanduser(), checked, found, grid)
         with report.watch.stage("estimate"):
             report.estimates = estimate_areas(found, checked, grid.georeference)
         report.areas = report.estimates.mapped
@@ -99,32 +101,35 @@ def estimate(source: Source, outputs: Outputs) -> Report:
     return report
 
 
-def _check_sample(path: str | Path, checked: Labels, found: Labels, grid: Scene) -> None:
+def _check_sample(path: Path, checked: Labels, found: Labels, grid: Scene) -> None:
     """The estimates hold only for points that were drawn at random from this very map."""
-    if checked.polygons is not None:
+    if checked.polygons is not None and np.bincount(checked.regions()).max() > 1:
         raise InputError(
             f"{path} holds polygons, which are no random sample of the map. Draw points with "
             "pyg-hsi sample, or score the map on the polygons with pyg-hsi evaluate."
         )
-    try:
-        drawn = read_labels(path, grid, field="stratum", zero_is_class=True)
-    except InputError:
+    points = None
+    with suppress(InputError):  # the checked pixels may be a raster
+        points = read_points(path, grid)
+    if points is None or "stratum" not in points.fields:
         logger.warning(
             "%s has no stratum column. The estimates hold only if its points were drawn at "
             "random, from the whole map or from each of its classes, and did not train the model.",
             path,
         )
         return
-    strata, mapped = np.asarray(drawn)[drawn.labelled], np.asarray(found)[drawn.labelled]
-    if moved := np.count_nonzero(strata != mapped):
+    pixels, count = (points.rows, points.columns), len(points.rows)
+    codes = found.classes.to_codes(np.where(points.rows < 0, -1, found.index[pixels]))
+    strata = (str(one).removesuffix(".0") for one in points.fields["stratum"])
+    if moved := sum(stratum != str(code) for stratum, code in zip(strata, codes)):
         raise InputError(
-            f"At {moved} of the {len(strata)} points of {path}, {grid.name} has another class "
-            "than their stratum. Give the map that they were drawn from, and do not move them."
+            f"At {moved} of the {count} points of {path}, the code of {grid.name} is not their "
+            "stratum. Give the map that they were drawn from, and do not move or add points."
         )
-    if unchecked := np.count_nonzero(drawn.labelled & ~checked.labelled):
+    if unchecked := np.count_nonzero(~checked.labelled[pixels]):
         logger.warning(
             "%d of the %d points have no class yet. If they are the hard ones, the estimates "
             "are too favourable.",
             unchecked,
-            len(strata),
+            count,
         )

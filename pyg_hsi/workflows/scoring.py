@@ -10,7 +10,7 @@ import numpy as np
 
 from pyg_hsi import evaluation
 from pyg_hsi.data.labels import share_classes
-from pyg_hsi.datasets.public import find_public
+from pyg_hsi.datasets.labelling import as_sources, with_labels
 from pyg_hsi.errors import InputError
 from pyg_hsi.evaluation.areas import Areas
 from pyg_hsi.evaluation.report import Report
@@ -18,7 +18,7 @@ from pyg_hsi.evaluation.scorer import Scorer
 from pyg_hsi.evaluation.tally import are_clusters
 from pyg_hsi.io.atomic import all_or_none
 from pyg_hsi.io.maps.rasters import read_map
-from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder
+from pyg_hsi.io.scene_lists import SceneEntry, list_folder
 from pyg_hsi.plot.preview import thin
 from pyg_hsi.workflows.extras import PLOTTED_SCENES, write_results
 from pyg_hsi.workflows.info import log_left_out
@@ -34,14 +34,10 @@ class _Maps(Source):
 
     @cached_property
     def entries(self) -> list[SceneEntry]:
-        folder, labels = Path(self.scene).expanduser(), Path(self.labels or "").expanduser()
-        if not folder.is_dir():
+        if not (folder := Path(self.scene).expanduser()).is_dir():
             return super().entries
         maps = list_folder(folder, maps=True)
-        if labels.is_dir() and not find_public(labels):
-            files = match_folder(maps, labels, "labels")
-            return [entry._replace(labels=file) for entry, file in zip(maps, files)]
-        return [entry._replace(labels=self.labels) for entry in maps]
+        return with_labels(maps, as_sources(self.labels)[0], self.field) if self.labels else maps
 
 
 def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report:

@@ -15,7 +15,8 @@ import rasterio
 from PIL import Image
 from pyproj import Transformer
 
-from pyg_hsi import Labels, read_scene, write_map
+from pyg_hsi import Labels, read_labels, read_scene, write_map
+from pyg_hsi.evaluation import stratified_sample
 
 NAMES = {1: "Forêt <b>", 10: "</table><script>alert(1)</script>", 300: "=1+1 \a{{ 7 * 7 }}"}
 
@@ -143,3 +144,12 @@ def test_other_commands_write_html_too(data, run, line, sections):
     text = Page("report.html").text
     assert [one for one in ("Confusion", "Spectra") if one in text] == sections
     assert "3 scenes" in text
+
+
+@pytest.mark.parametrize("points", ["check.csv", "check.geojson", "check.gpkg"])
+def test_points_of_a_map_without_georeference_come_back_on_their_pixels(data, run, points):
+    write_map("bare.npy", data[1])
+    run(f"sample bare.npy -n 40 -o {points}")
+    rows, columns = stratified_sample(data[1], 40).T
+    found = read_labels(points, np.ones((24, 30, 2)), field="id")
+    np.testing.assert_array_equal(np.asarray(found)[rows, columns], np.arange(1, 41))
