@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,13 +22,13 @@ from pyg_hsi.datasets.labelling import (
 )
 from pyg_hsi.datasets.public import find_public
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.formats.registry import open_raster
+from pyg_hsi.io.folders import is_cube_folder
 from pyg_hsi.io.labels.legend import read_legend
 from pyg_hsi.io.labels.names import Ignore, LabelOptions
 from pyg_hsi.io.labels.read import label_grid
 from pyg_hsi.io.raster import Raster, Wanted
 from pyg_hsi.io.scene_lists import SceneEntry, list_folder, match_folder, read_list, scene_name
-from pyg_hsi.io.scenes import MaskLike, make_scene
+from pyg_hsi.io.scenes import MaskLike, SceneOptions, make_scene, open_cube
 from pyg_hsi.progress import track
 
 if TYPE_CHECKING:
@@ -45,12 +46,15 @@ def read_scene(
     drop_bands: str | Iterable[int] | None = None,
     nodata: float | None = None,
     scale: float | None = None,
+    white: str | Path | None = None,
+    dark: str | Path | None = None,
+    references: bool = True,
 ) -> Scene:
     """Open a cube. Its values stay on disk until a window of them is needed.
 
     Args:
-        source: A file, or the name of a public scene.
-        key: The array to take from a MATLAB, HDF5, NetCDF or ``.npz`` file that has several.
+        source: A file, a folder that is one cube, or the name of a public scene.
+        key: The array to take from a MATLAB, HDF5, NetCDF, Zarr or ``.npz`` file that has several.
         band_axis: Which axis of an array file holds the bands, where the file does not show it.
         mask: A raster file or a ``[height, width]`` array. Pixels where it is 0 are left out.
         drop_bands: Band numbers from 1, as in ``"1-3,104-108"``, or ranges of wavelength, as in
@@ -59,6 +63,10 @@ def read_scene(
             has it in any good band is invalid. Only a 0 that the file itself declares is gentler,
             since dark bands reach it: it marks the pixels that are 0 in every band.
         scale: The factor from stored values to physical ones, in place of the file's own.
+        white: A lab camera's white reference. By default, ``WHITEREF_x`` beside a cube ``x``.
+        dark: Likewise its dark reference, ``DARKREF_x``. The scene is then
+            ``(cube - dark) / (white - dark)``, with each reference averaged over its lines.
+        references: False leaves the cube in counts, whatever lies beside it.
 
     Returns:
         The scene. If its file is changed later, reading gives the old values or an error.
@@ -68,8 +76,9 @@ def read_scene(
         >>> scene.shape, len(scene.good_bands)
         ((145, 145, 200), 197)
     """
+    options = SceneOptions(drop_bands, nodata, scale, white, dark, references)
     raster, name = _open_cube(source, Wanted("cube", key, band_axis, _grid_of(mask)))
-    return make_scene(raster, name, mask, drop_bands, nodata, scale)
+    return make_scene(raster, name, mask, options)
 
 
 def read_labels(
@@ -126,7 +135,7 @@ def list_scenes(
     path = Path(_path(source, "scene")).expanduser()
     if public := find_public(source):
         entries = [SceneEntry(public.name, source, source)]
-    elif path.is_dir():
+    elif path.is_dir() and not is_cube_folder(path):
         entries = list_folder(path)
     else:
         _check_exists(path)
@@ -153,6 +162,9 @@ def read_labelled(
     drop_bands: str | Iterable[int] | None = None,
     nodata: float | None = None,
     scale: float | None = None,
+    white: str | Path | None = None,
+    dark: str | Path | None = None,
+    references: bool = True,
     field: str | None = None,
     zero_is_class: bool = False,
     ignore: Ignore = None,
@@ -176,13 +188,14 @@ def read_labelled(
             f"{source} gives no labels for {unlabelled[0]}. Add them, or remove its row."
         )
     public = find_public(entries[0].labels) if entries[0].labels else None
+    scene_options = SceneOptions(drop_bands, nodata, scale, white, dark, references)
     scenes = []
     for entry in track(entries, "Opening scenes"):
         grid = label_grid(entry.labels, field) if entry.labels and not public else None
         its_mask = entry.mask if mask is None or mask_file else mask
         wanted = Wanted("cube", key, band_axis, grid or _grid_of(its_mask))
         raster, name = _open_cube(entry.scene, wanted)
-        scenes.append(scene := make_scene(raster, name, its_mask, drop_bands, nodata, scale))
+        scenes.append(scene := make_scene(raster, name, its_mask, scene_options))
         if not scene.valid.any():  # which reads every value, and so finds any damage now
             logger.warning("%s has no valid pixels. Check its nodata and mask.", scene.name)
     return label_scenes(scenes, entries, others, options, background)
@@ -216,10 +229,10 @@ def _open_cube(source: str | Path, wanted: Wanted) -> tuple[Raster, str]:
     if wanted.band_axis not in (None, *range(-3, 3)):
         raise InputError(f"band_axis must be 0, 1 or 2; got {wanted.band_axis!r}.")
     if public := find_public(_path(source, "scene")):
-        return public.open(wanted), public.name
+        return public.open(replace(wanted, band_axis=2)), public.name
     path = Path(source).expanduser()
     _check_exists(path)
-    return open_raster(path, wanted), str(source)
+    return open_cube(path, wanted), str(source)
 
 
 def _grid_of(mask: MaskLike | None) -> tuple[int, ...] | None:

@@ -9,7 +9,7 @@ import pytest
 import pyg_hsi
 from pyg_hsi import InputError, read_scene
 from pyg_hsi.api import read_labelled
-from pyg_hsi.io.cubes import FileCube
+from pyg_hsi.io.file_cube import FileCube
 from tests.io.samples import CODES, CUBE, envi, geotiff, hdf5, matlab73, npy
 
 

@@ -1,9 +1,9 @@
 from .background import without_background as without_background
 from .classes import ClassTable as ClassTable
+from .coordinates import Georeference as Georeference
 from .labels import Labels as Labels
 from .loader import PatchLoader as PatchLoader
 from .patches import PatchDataset as PatchDataset
-from .scene import Georeference as Georeference
 from .scene import Scene as Scene
 from .splits import split as split
 from .windows import Window as Window

@@ -1,5 +1,6 @@
 """The stored values behind a scene, and how to read them a bounded piece at a time."""
 
+import math
 from typing import Protocol
 
 import numpy as np
@@ -9,12 +10,13 @@ from pyg_hsi.errors import InputError
 
 MAX_BANDS = 10_000
 _WINDOW_VALUES = 2**22
+_MOST_VALUES = 2**25
 
 
 class Cube(Protocol):
     """Stored values: an array, or a reader that is sliced like one.
 
-    A reader whose file is stored in blocks also has ``chunks``, their rows and columns.
+    A reader whose file is stored in blocks also has ``chunks``, their size along each axis.
     """
 
     @property
@@ -30,8 +32,7 @@ def check_cube(cube: Cube, name: str) -> None:
     """Refuse what cannot be the values of a scene."""
     if len(cube.shape) != 3 or 0 in cube.shape:
         raise InputError(f"{name} has shape {cube.shape}; expected [height, width, bands].")
-    if cube.dtype.kind not in "iuf":
-        raise InputError(f"{name} holds {cube.dtype} values; expected integers or real numbers.")
+    check_values(cube, name)
     if cube.shape[2] > MAX_BANDS:
         raise InputError(
             f"{name} has {cube.shape[2]:,} bands; the limit is {MAX_BANDS:,}. "
@@ -39,9 +40,21 @@ def check_cube(cube: Cube, name: str) -> None:
         )
 
 
+def check_values(cube: Cube, name: str) -> None:
+    if cube.dtype.kind not in "iuf":
+        raise InputError(f"{name} holds {cube.dtype} values; expected integers or real numbers.")
+
+
+def chunks_of(cube: Cube) -> tuple[int, ...] | None:
+    """The size of the blocks that a reader's file is stored in, if it has any."""
+    return getattr(cube, "chunks", None)
+
+
 def cube_windows(cube: Cube, area: Window) -> list[Window]:
     """Cover ``area`` with windows that follow the cube's blocks and are small enough to hold."""
-    rows, columns = (getattr(cube, "chunks", None) or (1, cube.shape[1]))[:2]
+    rows, columns = (chunks_of(cube) or (1, cube.shape[1]))[:2]
+    # One block of every band may be too much to hold.
+    rows = math.ceil(rows / math.ceil(rows * columns * cube.shape[2] / _MOST_VALUES))
     pixels = _WINDOW_VALUES // cube.shape[2]
     columns *= max(1, pixels // (rows * columns))
     rows *= max(1, pixels // (rows * min(columns, area.shape[1])))

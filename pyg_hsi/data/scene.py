@@ -2,15 +2,16 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pyg_hsi.data.coordinates import DataArrayCube, Georeference, grid_georeference
 from pyg_hsi.data.cube import Cube, check_cube, cube_windows, gather, take_bands
+from pyg_hsi.data.spectral_axis import SpectralAxis, SpectralUnit
 from pyg_hsi.data.validity import Validity, find_validity
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
@@ -21,25 +22,6 @@ Repair: TypeAlias = Callable[[np.ndarray], object]
 """Changes float32 spectra ``[pixels, bands]`` in place."""
 
 
-@dataclass(frozen=True)
-class Georeference:
-    """Where a grid of pixels lies on the map.
-
-    Args:
-        transform: The coefficients a to f, in rasterio's order, that place pixel corners by
-            ``x = a column + b row + c`` and ``y = d column + e row + f``.
-        crs: The coordinate system as WKT, if it is known.
-
-    Example:
-        >>> place = Georeference((30, 0, 364000, 0, -30, 5809000))  # 30 m pixels, north up
-        >>> Scene(np.ones((2, 3, 4)), georeference=place).georeference.transform[2]
-        364000
-    """
-
-    transform: tuple[float, ...]
-    crs: str | None = None
-
-
 class Scene:
     """A cube with its wavelengths, usable bands, valid pixels and place on the map.
 
@@ -47,8 +29,10 @@ class Scene:
     by window, so the cube need not fit in memory.
 
     Args:
-        cube: Values ``[height, width, bands]``.
-        wavelengths: Band centres in nm, in any order.
+        cube: Values ``[height, width, bands]``, or an xarray ``DataArray``. That may have its
+            dimensions in any order, and brings its band centres, fill value, packing and place.
+        wavelengths: Band centres, in any order.
+        spectral_unit: What those are in: ``"nm"``, ``"cm-1"`` or ``"eV"``.
         nodata: The stored value that marks missing data. A pixel that has it in any good band is
             invalid. NaN and infinity always mark missing data.
         mask: ``[height, width]``, false or 0 for pixels to leave out.
@@ -74,6 +58,7 @@ class Scene:
         cube: Cube,
         *,
         wavelengths: ArrayLike | None = None,
+        spectral_unit: SpectralUnit = "nm",
         nodata: float | None = None,
         mask: ArrayLike | None = None,
         bad_bands: Iterable[int] = (),
@@ -84,14 +69,26 @@ class Scene:
         files: Sequence[Path] = (),
         zeros_are_data: bool = False,
     ) -> None:
-        if isinstance(cube, np.ma.MaskedArray):
+        axis = None
+        if wavelengths is not None:
+            axis = SpectralAxis(np.asarray(wavelengths, float), spectral_unit)
+        if hasattr(cube, "dims"):
+            cube = DataArrayCube(cube, name)
+            declared = cube.array.attrs
+            axis = cube.spectral_axis() if axis is None else axis
+            georeference = georeference or grid_georeference(cube.array)
+            if nodata is None:
+                nodata, zeros_are_data = declared.get("_FillValue", declared.get("nodata")), True
+            if np.all(np.equal(scale, 1)) and not np.any(offset):
+                scale, offset = declared.get("scale_factor", 1), declared.get("add_offset", 0)
+        elif isinstance(cube, np.ma.MaskedArray):
             cube = np.ma.filled(cube.astype(np.float32), np.nan)
         elif not isinstance(getattr(cube, "dtype", None), np.dtype):
             cube = np.asarray(cube)
         check_cube(cube, name)
         self.cube = cube
         self.height, self.width, self.bands = self.shape = tuple(cube.shape)
-        self.wavelengths = None if wavelengths is None else np.asarray(wavelengths, float)
+        self.spectral_axis = axis
         self.nodata = nodata
         self.zeros_are_data = zeros_are_data
         self.mask = None if mask is None else np.asarray(mask, bool)
@@ -108,9 +105,12 @@ class Scene:
         return f"Scene({self.name!r}, {self.height} x {self.width} x {self.bands})"
 
     def _check_metadata(self) -> None:
-        if self.wavelengths is not None and self.wavelengths.shape != (self.bands,):
+        axis = self.spectral_axis
+        if axis is not None and axis.unit not in get_args(SpectralUnit):
+            raise InputError(f"spectral_unit must be 'nm', 'cm-1' or 'eV'; got {axis.unit!r}.")
+        if axis is not None and axis.centres.shape != (self.bands,):
             raise InputError(
-                f"{self.name} has {self.bands} bands but {self.wavelengths.size} wavelengths. "
+                f"{self.name} has {self.bands} bands but {axis.centres.size} wavelengths. "
                 "Give one for each band, and check that bands are the last axis."
             )
         if self.mask is not None and self.mask.shape != self.shape[:2]:
@@ -169,6 +169,21 @@ class Scene:
         nodata = None if self.zeros_are_data and self.nodata == 0 else self.nodata
         mask = np.ones(self.shape[:2], bool) if self.mask is None else self.mask
         return find_validity(self.cube, bands, nodata, mask)
+
+    @property
+    def wavelengths(self) -> np.ndarray | None:
+        """The band centres in nm, if they are known and have wavelengths."""
+        return None if self.spectral_axis is None else self.spectral_axis.to("nm")
+
+    @property
+    def band_centres(self) -> np.ndarray | None:
+        """The band centres in :attr:`spectral_unit`, if they are known."""
+        return None if self.spectral_axis is None else self.spectral_axis.centres
+
+    @property
+    def spectral_unit(self) -> SpectralUnit | None:
+        """``"nm"`` for wavelengths, ``"cm-1"`` for wavenumbers or ``"eV"`` for energies."""
+        return None if self.spectral_axis is None else self.spectral_axis.unit
 
     @property
     def valid(self) -> np.ndarray:

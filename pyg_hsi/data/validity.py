@@ -1,5 +1,7 @@
 """Find a cube's unusable bands and pixels, one window at a time."""
 
+from collections import Counter
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,8 @@ from pyg_hsi.data.windows import Window
 from pyg_hsi.progress import track
 
 _LARGEST = np.finfo(np.float32).max
+# Where reflectance is clipped, and detectors of 10 to 14 bits are full.
+_SATURATION = {1, 100, 10_000, 1023, 4095, 16_383}
 
 
 class Validity(NamedTuple):
@@ -25,35 +29,44 @@ def find_validity(
     """Drop those of ``bands`` that are missing or constant, then mask pixels that lack the rest."""
     dropped: dict[str, np.ndarray] = {}
     windows = cube_windows(cube, Window.whole(cube.shape))
+    fills: list[float] = []
     while True:
-        stats = _BandStatistics(mask, bands, _as_stored(nodata, cube.dtype))
+        stats = _BandStatistics(mask, bands, _as_stored(nodata, cube.dtype), fills)
         for window in track(windows, "Checking bands and pixels"):
             stats.add(window, cube[window])
+        if found := stats.border_fills():
+            fills += found
+            continue
         reasons = stats.bad_bands()
         bad = np.any(list(reasons.values()), axis=0)
-        for reason, found in reasons.items():
-            if found.any():
-                dropped[reason] = np.union1d(dropped.get(reason, bands[:0]), bands[found])
+        for reason, is_bad in reasons.items():
+            if is_bad.any():
+                dropped[reason] = np.union1d(dropped.get(reason, bands[:0]), bands[is_bad])
         bands = bands[~bad]
-        # A band that is absent everywhere, or zero everywhere, shifts every pixel's count
-        # alike. Any other dropped band may have decided a pixel's fate, so look again.
+        # A band that is absent everywhere shifts every pixel's count alike. Any other dropped
+        # band may have decided a pixel's fate, so look again.
         absent = stats.present == 0
-        zero = reasons["zero"] & (stats.present == stats.has_data.sum())
-        if not (bad & ~absent & ~zero).any():
+        if not (bad & ~absent).any():
             return Validity(stats.has_data & (stats.missing_counts == absent.sum()), bands, dropped)
 
 
 class _BandStatistics:
-    """Counts of missing values by band and by pixel, and each band's range."""
+    """Counts of missing values by band and by pixel, each band's range, and the flat pixels.
 
-    def __init__(self, mask: np.ndarray, bands: np.ndarray, nodata: float | None) -> None:
-        self.bands = bands
+    A flat pixel has one value, its level, in every band: it is fill, or else saturated.
+    """
+
+    def __init__(
+        self, mask: np.ndarray, bands: np.ndarray, nodata: float | None, fills: list[float]
+    ) -> None:
+        self.bands, self.nodata, self.fills = bands, nodata, fills
         self.has_data = mask.copy()
         self.missing_counts = np.zeros(mask.shape, np.uint16)
         self.present = np.zeros(len(bands), np.int64)
         self.low = np.full(len(bands), np.inf)
         self.high = np.full(len(bands), -np.inf)
-        self.nodata = nodata
+        self.brightest = -np.inf  # of the pixels that are not flat
+        self.side_shares: Counter[tuple[float, int]] = Counter()  # by level and side of the scene
 
     def add(self, window: Window, stored: np.ndarray) -> None:
         values, has_data = take_bands(stored, self.bands), self.has_data[window]
@@ -63,7 +76,7 @@ class _BandStatistics:
         if missing is not None:
             counts = self.missing_counts[window] = missing.view(np.uint8).sum(-1, dtype=np.uint16)
             has_data &= counts < len(self.bands)
-        self._mask_fill(stored, values, missing, has_data)
+        self._mask_fill(window, stored, missing)
         self.present += np.count_nonzero(has_data)
         if missing is not None:
             self.present -= missing[has_data & (counts > 0)].view(np.uint8).sum(0, dtype=np.int32)
@@ -93,31 +106,42 @@ class _BandStatistics:
             missing = values == nodata if missing is None else missing | (values == nodata)
         return missing
 
-    def _mask_fill(
-        self,
-        stored: np.ndarray,
-        values: np.ndarray,
-        missing: np.ndarray | None,
-        has_data: np.ndarray,
-    ) -> None:
-        """Clear the pixels that repeat a customary fill value in every band, declared or not."""
+    def _mask_fill(self, window: Window, stored: np.ndarray, missing: np.ndarray | None) -> None:
+        """Clear the flat pixels that are surely fill, and count the others along the sides."""
+        values, has_data = take_bands(stored, self.bands), self.has_data[window]
         count = len(self.bands)
-        # Nearly every pixel is cleared of suspicion by one band, or else by one of two more.
-        suspect = has_data
-        for band in (count // 2, count // 4, 3 * count // 4):
-            unsure = _is_fill_value(values[..., band].copy("K"), count)
-            suspect = suspect & (unsure if missing is None else unsure | missing[..., band])
-            if not suspect.any():
-                return
-        rows, columns = suspect.nonzero()
+        # Three bands show nearly every pixel not to be flat.
+        some = [_with_nan(values, missing, (..., count * n // 4)) for n in (1, 2, 3)]
+        highest = reduce(np.fmax, some)
+        varies = highest > reduce(np.fmin, some)
+        if (has_data & varies).any():
+            self.brightest = max(self.brightest, float(highest[has_data & varies].max()))
+        rows, columns = (has_data & ~varies).nonzero()
         spectra = _with_nan(values, missing, (rows, columns))
-        low, high = np.fmin.reduce(spectra, -1), np.fmax.reduce(spectra, -1)
-        fill = (low == high) & _is_fill_value(low, count)
+        levels = np.fmin.reduce(spectra, -1)
+        is_flat = levels == np.fmax.reduce(spectra, -1)
+        fill = is_flat & (_is_surely_fill(levels, count) | np.isin(levels, self.fills))
         if self.nodata is not None:
             # Zeros beside bands marked as nodata were measured: dark water, clipped at 0.
-            zero = fill & (low == 0)
+            zero = fill & (levels == 0)
             fill[zero] = ~(stored[rows[zero], columns[zero]] == self.nodata).any(-1)
         has_data[rows[fill], columns[fill]] = False
+        height, width = self.has_data.shape
+        rows, columns = rows + window.top, columns + window.left
+        sides = rows == 0, rows == height - 1, columns == 0, columns == width - 1
+        for side, (is_on, length) in enumerate(zip(sides, (width, width, height, height))):
+            found = Counter(levels[is_flat & ~fill & is_on].tolist())
+            self.side_shares.update({(level, side): n / length for level, n in found.items()})
+
+    def border_fills(self) -> list[float]:
+        """The levels that line a side of the scene, and that no measurement would give."""
+        if self.brightest == -np.inf or len(self.bands) < 3:
+            return []
+        lining = {level for (level, _), share in self.side_shares.items() if share >= 0.25}
+        high = {level for level in lining if level >= 32767 or level > self.brightest}
+        # In a photograph, the largest integer is simply white.
+        high = high - _SATURATION if len(self.bands) > 4 else set()
+        return [level for level in lining if level < 0 or level in high]
 
     def _update_range(self, bands: np.ndarray | slice, spectra: np.ndarray) -> None:
         if len(spectra):
@@ -141,10 +165,10 @@ def _with_nan(values: np.ndarray, missing: np.ndarray | None, index: tuple) -> n
     return np.where(missing[index], np.float32("nan"), values[index])
 
 
-def _is_fill_value(values: np.ndarray, bands: int) -> np.ndarray:
-    fill = (values == 0) | (values <= -999)
-    # In a photograph, the largest integer is simply white.
-    return fill | (values >= 32767) if bands > 4 else fill
+def _is_surely_fill(levels: np.ndarray, bands: int) -> np.ndarray:
+    levels = levels.astype(float)
+    # In a few bands, dark water may be flat by chance.
+    return (levels == 0) | (levels >= 1e9) | (levels < 0 if bands >= 8 else levels <= -999)
 
 
 def _as_stored(nodata: float | None, dtype: np.dtype) -> float | None:

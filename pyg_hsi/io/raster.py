@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,10 @@ import numpy as np
 from pyg_hsi.data.classes import Colour
 from pyg_hsi.data.cube import Cube
 from pyg_hsi.data.scene import Georeference
+from pyg_hsi.data.spectral_axis import SpectralAxis
 from pyg_hsi.errors import InputError
+from pyg_hsi.io.cubes import Mapped, Stacked, with_nan
+from pyg_hsi.strings import one_line
 
 MAX_PIXELS = 10**9
 
@@ -31,7 +35,7 @@ class Raster:
 
     cube: Cube
     files: tuple[Path, ...]
-    wavelengths: np.ndarray | None = None
+    spectral_axis: SpectralAxis | None = None
     nodata: float | None = None
     bad_bands: Sequence[int] = ()
     scale: float | np.ndarray = 1.0
@@ -57,6 +61,27 @@ class Wanted:
     band_axis: int | None = None
     grid: tuple[int, ...] | None = None
     """The height and width, where another file has already shown them."""
+    bands: int | None = None
+    """Likewise the number of bands."""
+
+
+def stack(layers: Sequence[Raster]) -> Raster:
+    """One raster of one-band rasters that share a grid."""
+    cubes, nodata = [layer.cube for layer in layers], layers[0].nodata
+    if len({str(layer.nodata) for layer in layers}) > 1:
+        cubes = [Mapped(one.cube, partial(with_nan, nodata=one.nodata)) for one in layers]
+        nodata = None
+    masks = [layer.mask for layer in layers if layer.mask is not None]
+    return Raster(
+        Stacked(cubes),
+        tuple(dict.fromkeys(file for layer in layers for file in layer.files)),
+        nodata=nodata,
+        bad_bands=[number for number, layer in enumerate(layers) if len(layer.bad_bands)],
+        scale=np.hstack([layer.scale for layer in layers]),
+        offset=np.hstack([layer.offset for layer in layers]),
+        georeference=layers[0].georeference,
+        mask=reduce(np.logical_and, masks) if masks else None,
+    )
 
 
 def check_pixels(path: Path, shape: Sequence[int]) -> None:
@@ -83,7 +108,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     # On damaged bytes these libraries raise nearly every type, zlib's and struct's included.
     except Exception as error:
-        cause = str(error.__cause__ or error).rstrip(".") or type(error).__name__
+        cause = one_line(error.__cause__ or error).rstrip(".") or type(error).__name__
         if isinstance(error, KeyError):
             cause = f"it lacks {cause}"
         raise InputError(

@@ -8,8 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pyg_hsi.errors import InputError
+from pyg_hsi.io.folders import is_companion, is_cube_folder
 from pyg_hsi.io.formats.envi import DATA_ENDINGS
-from pyg_hsi.io.formats.registry import PICTURE_ENDINGS, RASTER_ENDINGS, ROI_ENDINGS, VECTOR_ENDINGS
+from pyg_hsi.io.formats.registry import (
+    PICTURE_ENDINGS,
+    RASTER_ENDINGS,
+    ROI_ENDINGS,
+    VECTOR_ENDINGS,
+    is_zarr,
+)
 from pyg_hsi.io.marks import Kind, kind_of
 from pyg_hsi.io.raster import reading
 from pyg_hsi.io.tables import COORDINATES, TABLE_ENDINGS, heading_key, read_table
@@ -73,6 +80,8 @@ class SceneEntry(NamedTuple):
 
 def scene_name(path: Path) -> str:
     """A file's name without its ending, or without both endings of ``x.img.hdr``."""
+    if path.is_dir():
+        return path.resolve().name.removesuffix(".zarr")
     stem = Path(path.stem)
     is_double = path.suffix.lower() == ".hdr" and stem.suffix.lower() in RASTER_ENDINGS
     return stem.stem if is_double else path.stem
@@ -88,6 +97,11 @@ def list_folder(folder: Path, maps: bool = False) -> list[SceneEntry]:
         else [path for path, kind in files.items() if maps or kind is None] or list(files)
     )
     paths = [path for path in found if path.suffix.lower() not in PICTURE_ENDINGS] or found
+    if not maps:
+        paths = [path for path in paths if not is_companion(path)]
+        folders = (one for one in sorted(folder.iterdir()) if one.is_dir())
+        # Beside files, a subfolder is more likely to hold their labels than a scene's bands.
+        paths += filter(is_zarr if paths else is_cube_folder, folders)
     if not paths:
         raise InputError(
             f"The folder {folder} holds no file that ends in {', '.join(RASTER_ENDINGS)}."

@@ -10,7 +10,9 @@ from xml.etree.ElementTree import Element, SubElement
 from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.io.raster import Legend, Raster, reading
+from pyg_hsi.io.text import read_xml
 
+MAX_SIDECAR_BYTES = 2**25
 TABLE_TAG = "PYG_HSI_CLASSES"
 MAX_LISTED_CODE = 2**16 - 1
 """Category names and palettes are lists by code, so they stop here."""
@@ -63,7 +65,7 @@ def with_sidecar(raster: Raster) -> Raster:
     if raster.cube.shape[2] > 1 or (path := next(paths, None)) is None:
         return raster
     with reading(path, "GDAL's XML"):
-        root = ElementTree.parse(path).getroot()
+        root = read_xml(path, MAX_SIDECAR_BYTES)
         if table := root.findtext(f"Metadata/MDI[@key='{TABLE_TAG}']"):
             legend = parse_table(table)
         else:

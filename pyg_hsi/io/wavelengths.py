@@ -1,84 +1,46 @@
-"""Wavelengths in files' units, and bands as users name them."""
+"""Bands as files' descriptions and users name them."""
 
 import re
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from pyg_hsi.data.spectral_axis import SpectralAxis, parse_unit, spectral_axis
 from pyg_hsi.errors import InputError
 
-_NANOMETRES = {
-    r"nm|nano.*": 1.0,
-    r"[uμ]m|micro.*": 1e3,
-    r"mm|milli.*": 1e6,
-    r"cm|centi.*": 1e7,
-    r"m|met(er|re)s?": 1e9,
-    r"angstroms?": 0.1,
-}
-_RANGE = re.compile(r"(\d+\.?\d*) ?([^\W\d]*)(?: ?[-\u2013] ?(\d+\.?\d*) ?([^\W\d]*))?")
+_NUMBER = r"(\d+\.?\d*)"
+_UNIT = r"(cm-1|1/cm|[^\W\d_]*)"
+_RANGE = re.compile(rf"{_NUMBER} ?{_UNIT}(?: ?[-\u2013] ?{_NUMBER} ?{_UNIT})?")
+_MEASURE = re.compile(rf"{_NUMBER}[ _]?(cm\^?-1|k?ev|[nuµμ]m|nano|micro)(?![a-df-kn-z])", re.I)
 
 
-def unit_in_nm(unit: str) -> float | None:
-    """How many nanometres a unit of length is, or None for any other word."""
-    unit = unit.strip().casefold()
-    return next((nm for name, nm in _NANOMETRES.items() if re.fullmatch(name, unit)), None)
-
-
-def to_nanometres(values: ArrayLike, unit: str = "") -> np.ndarray | None:
-    """Band centres in nm, or None where the values are only band numbers or placeholders.
+def centres_in_names(names: Iterable[str | None]) -> SpectralAxis | None:
+    """Band centres, if every name holds a number with a unit, or is a number such as ``Band_505``.
 
     Example:
-        >>> to_nanometres([0.45, 2.2]).tolist(), to_nanometres([1, 2, 3])
-        ([450.0, 2200.0], None)
-    """
-    centres = np.ravel(values)
-    # By way of its digits, a float32 of 1.4 becomes 1.4 and not 1.39999998.
-    centres = (centres.astype(str) if centres.dtype == np.float32 else centres).astype(float)
-    factor = unit_in_nm(unit)
-    if not len(centres) or not np.isfinite(centres).all() or centres.max() <= 0:
-        return None
-    if len(centres) > 1 and np.ptp(centres) == 0:
-        return None
-    if re.search(r"wavenumber|cm\^?-1|1/cm", unit.lower()):
-        return 1e7 / centres if centres.min() > 0 else None
-    if factor is None:
-        numbered = centres.min() < 200 and (centres == centres.round()).all()
-        if numbered or unit.strip().lower() in ("index", "ghz", "mhz"):
-            return None
-        factor = 1.0
-    # No imager works below 30 nm, so such values are micrometres whatever the file calls them.
-    if factor == 1 and centres.max() < 30:
-        factor = 1e3
-    return (centres * factor).round(9)
-
-
-def wavelengths_in_names(names: Iterable[str | None]) -> np.ndarray | None:
-    """Band centres in nm, if every name is a number or holds one with a unit.
-
-    Example:
-        >>> wavelengths_in_names(["band 1 (0.45 Micrometers)", "B2_550nm"]).tolist()
+        >>> centres_in_names(["band 1 (0.45 Micrometers)", "B2_550nm"]).centres.tolist()
         [450.0, 550.0]
     """
-    centres, unit = [], ""
-    for name in (name or "" for name in names):
-        measures = re.findall(r"(\d+\.?\d*) ?([a-zµμ]+)", name[:200], re.IGNORECASE)
-        lengths = [float(n) * nm for n, word in measures if (nm := unit_in_nm(word)) in (1, 1e3)]
-        if lengths:
-            centres.append(lengths[0])
-            unit = "nm"
-        elif re.fullmatch(r"\d+\.?\d*", name.strip()):
-            centres.append(float(name))
-        else:
-            return None
-    return to_nanometres(centres, unit)
+    names = [(name or "")[:200].strip() for name in names]
+    measures = [match for name in names if (match := _MEASURE.search(name))]
+    if names and len(measures) == len(names):
+        units = [unit for match in measures if (unit := parse_unit(match[2]))]
+        centres = [float(match[1]) * factor for match, (_, factor) in zip(measures, units)]
+        return (
+            spectral_axis(centres, units[0][0]) if len({unit for unit, _ in units}) == 1 else None
+        )
+    bare = [re.fullmatch(rf"(?i)(band|b|wl|x)?[ _]?{_NUMBER}", name) for name in names]
+    centres = [float(match[2]) for match in bare if match]
+    # Bands 201, 202 and 203 of a larger cube are numbered, not measured.
+    is_numbering = any(match and match[1] for match in bare) and 1 in np.diff(centres)
+    return spectral_axis(centres) if all(bare) and not is_numbering else None
 
 
-def parse_bands(spec: str | Iterable[int], count: int, wavelengths: np.ndarray | None) -> list[int]:
+def parse_bands(spec: str | Iterable[int], count: int, axis: SpectralAxis | None) -> list[int]:
     """Indices, from 0, of the bands that a user names by number, from 1, or by wavelength.
 
     Example:
-        >>> parse_bands("1-2, 590-720nm", 5, np.array([400, 500, 550, 600, 700]))
+        >>> parse_bands("1-2, 590-720nm", 5, SpectralAxis(np.array([400, 500, 550, 600, 700])))
         [0, 1, 3, 4]
     """
     parts = re.split("[,;]", spec) if isinstance(spec, str) else map(str, spec)
@@ -89,10 +51,15 @@ def parse_bands(spec: str | Iterable[int], count: int, wavelengths: np.ndarray |
             raise _unreadable(part)
         low, high = sorted([float(match[1]), float(match[3] or match[1])])
         if units := {match[2], match[4]} - {"", None}:
-            factor = unit_in_nm(units.pop())
-            if factor is None or units or not match[3]:
+            known = parse_unit(units.pop())
+            if known is None or units or not match[3]:
                 raise _unreadable(part)
-            chosen |= _between(part, round(low * factor, 9), round(high * factor, 9), wavelengths)
+            unit, factor = known
+            if (centres := axis.to(unit) if axis else None) is None:
+                raise InputError(
+                    f"Cannot drop {part}: the scene has no wavelengths. Give band numbers."
+                )
+            chosen |= (centres >= round(low * factor, 9)) & (centres <= round(high * factor, 9))
         elif low.is_integer() and high.is_integer() and low >= 1 and high <= count:
             chosen[int(low) - 1 : int(high)] = True
         else:
@@ -101,12 +68,6 @@ def parse_bands(spec: str | Iterable[int], count: int, wavelengths: np.ndarray |
                 "For wavelengths add the unit, as in 1350-1450nm."
             )
     return np.flatnonzero(chosen).tolist()
-
-
-def _between(part: str, low: float, high: float, wavelengths: np.ndarray | None) -> np.ndarray:
-    if wavelengths is None:
-        raise InputError(f"Cannot drop {part}: the scene has no wavelengths. Give band numbers.")
-    return (wavelengths >= low) & (wavelengths <= high)
 
 
 def _unreadable(part: str) -> InputError:

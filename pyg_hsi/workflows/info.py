@@ -37,6 +37,8 @@ class SceneFacts(TypedDict):
     nodata: float | None
     scale: list[float]
     wavelengths_nm: list[float] | None
+    spectral_unit: str | None
+    band_centres: list[float] | None
     crs: str | None
     transform: list[float] | None
     classes: list[ClassCount] | None
@@ -87,6 +89,8 @@ def scene_facts(scene: Scene, labels: Labels | None = None) -> SceneFacts:
         "nodata": scene.nodata,
         "scale": [float(str(scale)) for scale in np.unique(scene.scale)],
         "wavelengths_nm": scene.wavelengths,
+        "spectral_unit": scene.spectral_unit,
+        "band_centres": scene.band_centres,
         "crs": place and place.crs and _crs_name(place.crs),
         "transform": place and place.transform[:6],
         "classes": classes,

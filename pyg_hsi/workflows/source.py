@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,13 +20,11 @@ from pyg_hsi.datasets.labelling import (
 )
 from pyg_hsi.datasets.public import find_public
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.formats.envi import find_header
-from pyg_hsi.io.formats.registry import check_file, open_raster
+from pyg_hsi.io.formats.registry import check_file
 from pyg_hsi.io.labels.legend import LegendTable, read_legend
 from pyg_hsi.io.labels.names import Ignore, LabelOptions
-from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry
-from pyg_hsi.io.sidecar import sidecar_of
+from pyg_hsi.io.scenes import input_files
 
 _SHAPEFILE_PARTS = ".shp", ".shx", ".dbf", ".prj", ".cpg"
 _TRAINING = re.compile(r"train(ing)?|(?<![a-z])tr(?![a-z])", re.IGNORECASE)
@@ -46,7 +43,8 @@ class Source:
         test_field: The ``field`` of the test labels, if it is another. In one file, ``TR`` and
             ``train`` are known to go with ``TE`` and ``test``.
         background: As for :func:`pyg_hsi.api.read_labelled`.
-        key, band_axis, drop_bands, nodata, scale: As for :func:`pyg_hsi.read_scene`.
+        key, band_axis, drop_bands, nodata, scale, white, dark, references: As for
+            :func:`pyg_hsi.read_scene`.
 
     Example:
         >>> [scene], [labels] = Source("indian_pines", drop_bands="1-3").read()
@@ -69,6 +67,9 @@ class Source:
     test_field: str | None = None
     classes: str | Path | None = None
     background: Background = "auto"
+    white: str | Path | None = None
+    dark: str | Path | None = None
+    references: bool = True
 
     @cached_property
     def entries(self) -> list[SceneEntry]:
@@ -88,8 +89,8 @@ class Source:
         return Path(self.entries[0].scene).expanduser() != Path(self.scene).expanduser()
 
     def _options(self, *more: str) -> dict[str, Any]:
-        keys = "key", "band_axis", "drop_bands", "nodata", "scale", *more
-        return {key: getattr(self, key) for key in keys}
+        keys = "key", "band_axis", "drop_bands", "nodata", "scale", "white", "dark", "references"
+        return {key: getattr(self, key) for key in (*keys, *more)}
 
     def open(self, entry: SceneEntry, drops_background: bool = False) -> Scene:
         """Open the scene of one of the ``entries``, without its labels.
@@ -160,10 +161,12 @@ class Source:
         entries = [entry for each in self._training + self._testing for entry in each]
         named = {path for one in entries for path in (one.scene, one.labels, one.mask) if path}
         given = {self.scene, self.classes, *as_sources(self.labels), *as_sources(self.test_labels)}
-        paths = list({Path(path).expanduser() for path in named | given if path})
+        paths = list(
+            {Path(path).expanduser() for path in {*named, *given, self.white, self.dark} if path}
+        )
         for public in filter(None, map(find_public, named)):
             paths += public.files()
-        return [file for path in paths if path.is_file() for file in _with_partners(path)]
+        return [file for path in paths for file in _with_partners(path, self.key)]
 
 
 def _test_word(training: re.Match[str]) -> str:
@@ -172,11 +175,7 @@ def _test_word(training: re.Match[str]) -> str:
     return word.upper() if training[0].isupper() else training[0][0] + word[1:]
 
 
-def _with_partners(path: Path) -> list[Path]:
+def _with_partners(path: Path, key: str | None) -> list[Path]:
     if path.suffix.lower() == ".shp":
         return [path, *map(path.with_suffix, _SHAPEFILE_PARTS)]
-    files = [path]
-    if path.suffix.lower() in (".hdr", ".vrt") or find_header(path):
-        with suppress(InputError):  # reading it will say what is wrong
-            files += open_raster(path, Wanted("cube")).files
-    return [*files, *map(sidecar_of, files)]
+    return input_files(path, key)

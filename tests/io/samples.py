@@ -7,7 +7,8 @@ import numpy as np
 import rasterio
 from rasterio import Affine
 
-CUBE = np.random.default_rng(0).integers(1, 120, (6, 8, 5)).astype(np.int16)
+SPECTRUM = np.array([0, 50, 0, 50, 0], np.int16)  # by which a file shows its axis of bands
+CUBE = np.random.default_rng(0).integers(20, 70, (6, 8, 5), np.int16) + SPECTRUM
 CODES = np.array([0, 1, 10, 300])[np.arange(48).reshape(6, 8) // 4 % 4]
 WAVELENGTHS = [450.0, 550.0, 650.0, 1400.0, 2200.0]
 UTM = "EPSG:32633"

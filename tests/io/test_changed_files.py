@@ -9,7 +9,7 @@ import rasterio.shutil
 import scipy.io
 
 from pyg_hsi import InputError, read_scene
-from pyg_hsi.io.cubes import FileCube
+from pyg_hsi.io.file_cube import FileCube
 from tests.io.samples import CUBE, envi, geotiff, hdf5, matlab73, npy
 
 

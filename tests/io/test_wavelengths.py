@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pyg_hsi import InputError
-from pyg_hsi.io.wavelengths import parse_bands, to_nanometres, wavelengths_in_names
+from pyg_hsi.data.spectral_axis import SpectralAxis, spectral_axis, unit_of_list
+from pyg_hsi.io.wavelengths import centres_in_names, parse_bands
 
-CENTRES = np.array([400, 1360, 1340, 1450, 2000.0])
+CENTRES = SpectralAxis(np.array([400, 1360, 1340, 1450, 2000.0]))
 
 
 @pytest.mark.parametrize(
@@ -24,15 +25,56 @@ CENTRES = np.array([400, 1360, 1340, 1450, 2000.0])
     ],
 )
 def test_units(values, unit, expected):
-    found = to_nanometres(values, unit)
-    assert (found if found is None else found.tolist()) == expected
+    found = spectral_axis(values, unit)
+    assert (found and found.to("nm").tolist()) == expected
+
+
+@pytest.mark.parametrize("unit", ["cm-1", "1/cm", "cm^-1", "cm⁻¹", "Raman shift (cm^{-1})"])
+def test_wavenumbers_are_kept_even_where_they_have_no_wavelength(unit):
+    axis = spectral_axis([-20, 0, 150], unit)
+    assert (axis.centres.tolist(), axis.unit, axis.to("nm")) == ([-20, 0, 150], "cm-1", None)
+
+
+def test_energies_are_kept_in_electronvolts():
+    axis = spectral_axis([1, 2], "keV")
+    assert (axis.centres.tolist(), axis.unit) == ([1000, 2000], "eV")
+    assert np.allclose(axis.to("nm"), [1.23984, 0.61992])
+    assert np.allclose(axis.to("cm-1"), [8065544, 16131088])
+
+
+def test_names_of_lists_imply_their_unit():
+    names = {"Wavelength": "", "wl_um": "um", "wavelength_3d": "", "raman_shift": "cm-1"}
+    names |= {"photon_energy": "eV", "energy_keV": "kev", "good_wavelengths": None, "fwhm": None}
+    assert {name: unit_of_list(name) for name in names} == names
 
 
 @pytest.mark.parametrize(
-    "names", [["Band 1", "Band 2"], ["1", "2"], [None, "500 nm"], ["10m", "20m"]]
+    "names",
+    [
+        ["Band 1", "Band 2"],
+        ["Band_201", "Band_202"],
+        ["1", "2"],
+        [None, "500 nm"],
+        ["10m", "20m"],
+        ["500 nm", "2 eV"],
+    ],
 )
-def test_names_that_hold_no_wavelength(names):
-    assert wavelengths_in_names(names) is None
+def test_names_that_hold_no_centres(names):
+    assert centres_in_names(names) is None
+
+
+@pytest.mark.parametrize(
+    ("pattern", "unit"),
+    [("Band_{}", "nm"), ("band {}.0", "nm"), ("{}_nm", "nm"), ("{} cm-1", "cm-1"), ("{}eV", "eV")],
+)
+def test_centres_in_names(pattern, unit):
+    axis = centres_in_names(map(pattern.format, (505, 531)))
+    assert (axis.centres.tolist(), axis.unit) == ([505, 531], unit)
+
+
+def test_bands_by_wavenumber():
+    axis = SpectralAxis(np.array([4000.0, 2350, 1000]), "cm-1")
+    assert parse_bands("2300-2400cm-1", 3, axis) == parse_bands("4-5um", 3, axis) == [1]
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from pyg_hsi.data.cube import MAX_BANDS
+from pyg_hsi.data.spectral_axis import spectral_axis
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.cubes import Oriented
 from pyg_hsi.io.formats.envi_georeference import read_georeference
-from pyg_hsi.io.formats.envi_header import Header, is_envi_header, read_header
+from pyg_hsi.io.formats.envi_header import Header, is_envi_header, is_esri_header, read_header
 from pyg_hsi.io.formats.raw import RawArray
 from pyg_hsi.io.raster import Legend, Raster
-from pyg_hsi.io.wavelengths import to_nanometres, wavelengths_in_names
+from pyg_hsi.io.wavelengths import centres_in_names
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +24,19 @@ DATA_ENDINGS = (".img", ".dat", ".raw", ".bsq", ".bil", ".bip", ".bin")
 # Where rows, columns and bands lie among the stored axes.
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}
 _OTHER_FORMATS = {".hdr", ".xml", ".sta", ".enp", ".ovr", ".aux", ".prj", ".txt", ".csv", ".json"}
-_OTHER_FORMATS |= {".log", ".png", ".jpg", ".roi", ".gpkg", ".shp", ".shx", ".dbf", ".geojson"}
+_OTHER_FORMATS |= {
+    ".log",
+    ".png",
+    ".jpg",
+    ".roi",
+    ".gpkg",
+    ".shp",
+    ".shx",
+    ".dbf",
+    ".geojson",
+    ".stx",
+    ".clr",
+}
 # A cube converted to one of these keeps its name, and is not the header's data.
 _COPIES = {".tif", ".tiff", ".npy", ".npz", ".mat", ".h5", ".nc"}
 
@@ -39,6 +52,11 @@ def find_header(data: Path) -> Path | None:
 
 
 def open_envi(header_path: Path, data: Path | None = None) -> Raster:
+    if is_esri_header(header_path):
+        from pyg_hsi.io.formats.gdal import open_gdal
+
+        raster = open_gdal(_find_data(header_path, None))
+        return replace(raster, files=tuple(dict.fromkeys([header_path, *raster.files])))
     header = read_header(header_path)
     kind = header.get("file type", "").lower()
     if "spectral library" in kind:
@@ -123,13 +141,16 @@ def _with_bands(raster: Raster, header: Header) -> Raster:
     bands = raster.cube.shape[2]
     if (centres := header.numbers("wavelength", bands)) is not None:
         unit = header.get("wavelength units") or header.get("z plot titles", "")
-        raster = replace(raster, wavelengths=to_nanometres(centres, unit))
+        raster = replace(raster, spectral_axis=spectral_axis(centres, unit))
     elif len(names := header.words("band names")) == bands:
-        raster = replace(raster, wavelengths=wavelengths_in_names(names))
+        raster = replace(raster, spectral_axis=centres_in_names(names))
     if (good := header.numbers("bbl", bands)) is not None:
         raster = replace(raster, bad_bands=np.flatnonzero(good == 0).tolist())
     divisor = header.number("reflectance scale factor") or 1.0
-    gains, offsets = (header.numbers(f"data {kind} values", bands) for kind in ("gain", "offset"))
+    # The plain gains lead to radiance where a header has both kinds.
+    has_reflectance = np.any(header.numbers("data reflectance gain values"))
+    prefix = "data reflectance" if has_reflectance else "data"
+    gains, offsets = (header.numbers(f"{prefix} {k} values", bands) for k in ("gain", "offset"))
     if gains is not None or divisor != 1:
         raster = replace(raster, scale=(1.0 if gains is None else gains) / divisor)
     if offsets is not None:

@@ -29,7 +29,14 @@ def read_georeference(header: Header) -> Georeference | None:
         words[8] = "South"
     named = r"(?i)^(rotation|units)[\s=]+"
     words = [re.sub(named, lambda match: match[1].lower() + "=", word) for word in words]
-    return _translate(_lines({**header, "map info": ", ".join(words)}))
+    place = _translate(_lines({**header, "map info": ", ".join(words)}))
+    if place is None or not any(word.startswith("rotation=") for word in words):
+        return place
+    # GDAL steps from the tie point to the corner as if the grid were not rotated.
+    a, b, _, d, e, _ = place.transform
+    column, row, x, y = (numbers[:4] - [1, 1, 0, 0]).tolist()
+    corner = x - a * column - b * row, y - d * column - e * row
+    return Georeference((a, b, corner[0], d, e, corner[1]), place.crs)
 
 
 def georeference_lines(georeference: Georeference | None) -> str:

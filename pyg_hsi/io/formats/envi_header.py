@@ -62,6 +62,11 @@ def is_envi_header(path: Path) -> bool:
     return bool(_START.match(_text(path)))
 
 
+def is_esri_header(path: Path) -> bool:
+    """Whether a ``.hdr`` is ESRI's, which has no equals signs and is left to GDAL."""
+    return bool(re.search(r"(?im)^[ \t]*nrows[ \t]+\d", _text(path))) and not is_envi_header(path)
+
+
 def read_header(path: Path) -> Header:
     """Parse a header file, saying what the file is if it is not one."""
     text = _text(path)

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,11 +14,11 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioIOError
 from rasterio.io import DatasetReader
 
 from pyg_hsi.data.scene import Georeference
+from pyg_hsi.data.spectral_axis import SpectralAxis, spectral_axis
 from pyg_hsi.errors import InputError
-from pyg_hsi.io.cubes import bounded_chunks
 from pyg_hsi.io.raster import Legend, Raster, check_pixels, reading
 from pyg_hsi.io.sidecar import TABLE_TAG, parse_table
-from pyg_hsi.io.wavelengths import to_nanometres, wavelengths_in_names
+from pyg_hsi.io.wavelengths import centres_in_names
 
 _CACHE_BYTES = 2**26
 _FIRST_PROCESS = os.getpid()
@@ -46,12 +46,14 @@ def open_dataset(
 class GdalCube:
     """A dataset that is opened for each read, which frees its handle and its cached blocks."""
 
-    def __init__(self, path: Path, dataset: DatasetReader) -> None:
+    def __init__(self, path: Path, dataset: DatasetReader, bands: Sequence[int] = ()) -> None:
         self.path, self.name, self.driver = path, dataset.name, dataset.driver
-        self.shape = (dataset.height, dataset.width, dataset.count)
+        self.bands = list(bands or dataset.indexes)
+        self.shape = (dataset.height, dataset.width, len(self.bands))
         self.dtype = np.result_type(*set(dataset.dtypes))
         rows, columns = dataset.block_shapes[0]
-        self.chunks = bounded_chunks(rows, columns, dataset.count)
+        is_by_band = dataset.interleaving == Interleaving.band
+        self.chunks = (rows, columns, 1 if is_by_band else len(self.bands))
         # GDAL copies whole spectra, and not band by band, when it reads plain tiles directly or
         # decodes in threads.
         self._by_pixel = self.driver == "GTiff" and dataset.interleaving == Interleaving.pixel
@@ -59,12 +61,13 @@ class GdalCube:
         self._is_direct = self._by_pixel and is_tiled and dataset.compression is None
 
     def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
-        rows, columns = (range(size)[side] for side, size in zip(window, self.shape))
+        rows, columns = (range(size)[side] for side, size in zip(window[:2], self.shape))
+        bands = self.bands[window[2]] if len(window) > 2 else self.bands
         area = (rows.start, rows.stop), (columns.start, columns.stop)
-        values = np.empty((self.shape[2], *(stop - start for start, stop in area)), self.dtype)
+        values = np.empty((len(bands), *(stop - start for start, stop in area)), self.dtype)
         options: dict[str, object] = {"driver": self.driver}
         if self._by_pixel:
-            values = values.reshape(*values.shape[1:], self.shape[2]).transpose(2, 0, 1)
+            values = values.reshape(*values.shape[1:], len(bands)).transpose(2, 0, 1)
             # A forked process inherits GDAL's pool without its threads, and would wait for ever.
             options["num_threads"] = 2 if os.getpid() == _FIRST_PROCESS else 1
         with (
@@ -73,9 +76,9 @@ class GdalCube:
             open_dataset(self.name, **options) as file,
         ):
             if len(set(file.dtypes)) == 1:
-                file.read(window=area, out=values)
+                file.read(bands, window=area, out=values)
             else:
-                for band, out in zip(file.indexes, values):
+                for band, out in zip(bands, values):
                     file.read(band, window=area, out=out)
         return values.transpose(1, 2, 0)[:: rows.step, :: columns.step]
 
@@ -83,11 +86,17 @@ class GdalCube:
 def open_gdal(path: Path, key: str | None = None) -> Raster:
     with reading(path, "an image"):
         with open_dataset(path.absolute()) as dataset:
-            if dataset.count:
+            if dataset.count and not (key and dataset.subdatasets):
                 return _describe(path, dataset)
             name = _subdataset(path, dataset.subdatasets, key)
         with open_dataset(name) as dataset:
             return _describe(path, dataset)
+
+
+def open_page(path: Path, offset: int) -> GdalCube:
+    """The values of the TIFF page that is described at that offset."""
+    with open_dataset(f"GTIFF_DIR:off:{offset}:{path.absolute()}", driver="GTiff") as dataset:
+        return GdalCube(path, dataset)
 
 
 def georeference_of(dataset: DatasetReader) -> Georeference | None:
@@ -106,36 +115,49 @@ def placement(georeference: Georeference | None) -> dict[str, object]:
 
 
 def _subdataset(path: Path, names: list[str], key: str | None) -> str:
-    by_key = {name.rpartition(":")[2].strip('"/'): name for name in names}
+    # A TIFF's pages go by number, and other formats' arrays by name.
+    by_key = {n.split(":")[1 if n.startswith("GTIFF") else -1].strip('"/'): n for n in names}
     if key in by_key or (key is None and len(names) == 1):
         return by_key[key] if key else names[0]
     raise InputError(f"{path} holds the images {', '.join(by_key)}. Choose one with --key.")
 
 
 def _describe(path: Path, dataset: DatasetReader) -> Raster:
-    tags = [_lower(dataset.tags(band)) for band in dataset.indexes]
-    bad = [band for band, tag in enumerate(tags) if re.fullmatch(r"0\.?0*", tag.get("bbl", ""))]
-    flags, mask = dataset.mask_flag_enums[0], None
-    # GDAL calls the fourth of any four bytes alpha unless told otherwise, near infrared too.
-    has_alpha = MaskFlags.alpha in flags and dataset.driver in _PICTURES
-    if has_alpha or flags == [MaskFlags.per_dataset]:
-        check_pixels(path, dataset.shape)
+    check_pixels(path, dataset.shape)
+    alpha, mask = _alpha_band(dataset), None
+    if alpha:
+        mask = dataset.read(alpha) > 0
+    elif dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]:
         mask = dataset.read_masks(1) > 0
-    if has_alpha:
-        bad.append(dataset.count - 1)
+    bands = [band for band in dataset.indexes if band != alpha or dataset.driver in _PICTURES]
+    tags = [_lower(dataset.tags(band)) for band in bands]
+    is_flagged = [bool(re.fullmatch(r"0\.?0*", tag.get("bbl", ""))) for tag in tags]
     return Raster(
-        GdalCube(path, dataset),
+        GdalCube(path, dataset, bands),
         tuple(dict.fromkeys([path, *_other_files(dataset)])),
-        wavelengths=_wavelengths(dataset, tags),
+        spectral_axis=_spectral_axis(dataset, bands, tags),
         nodata=dataset.nodata,
-        bad_bands=bad,
-        scale=np.array(dataset.scales),
-        offset=np.array(dataset.offsets),
+        bad_bands=[n for n, band in enumerate(bands) if is_flagged[n] or band == alpha],
+        scale=np.take(dataset.scales, np.subtract(bands, 1)),
+        offset=np.take(dataset.offsets, np.subtract(bands, 1)),
         georeference=georeference_of(dataset),
         mask=mask,
         legend=_legend(dataset),
         is_picture=dataset.driver in _PICTURES,
     )
+
+
+def _alpha_band(dataset: DatasetReader) -> int | None:
+    """The number of the band that says where there is data, if there is one."""
+    if ColorInterp.alpha not in dataset.colorinterp or dataset.count == 1:
+        return None
+    band = dataset.colorinterp.index(ColorInterp.alpha) + 1
+    if dataset.driver in _PICTURES or band != 4:
+        return band
+    # Writers call a fourth band alpha unless told otherwise, near infrared too.
+    sample = dataset.read(band, out_shape=(min(dataset.height, 64), min(dataset.width, 64)))
+    is_clear_or_opaque = (sample == 0) | (sample == sample.max())
+    return band if is_clear_or_opaque.mean() > 0.9 and sample.any() else None
 
 
 def _other_files(dataset: DatasetReader) -> list[Path]:
@@ -148,27 +170,27 @@ def _other_files(dataset: DatasetReader) -> list[Path]:
     return files
 
 
-def _wavelengths(dataset: DatasetReader, tags: list[dict[str, str]]) -> np.ndarray | None:
+def _spectral_axis(
+    dataset: DatasetReader, bands: list[int], tags: list[dict[str, str]]
+) -> SpectralAxis | None:
     shared = _lower(dataset.tags())
     unit = (shared | tags[0]).get("wavelength_units") or tags[0].get("wavelength_unit", "")
     listed = shared.get("wavelength") or shared.get("wavelengths", "")
     sources = (
         ([tag.get("wavelength", "") for tag in tags], unit),
         (re.findall(r"[^\s,{}\[\]]+", listed), unit),
-        (
-            (dataset.tags(n, "IMAGERY").get("CENTRAL_WAVELENGTH_UM", "") for n in dataset.indexes),
-            "um",
-        ),
+        ((dataset.tags(n, "IMAGERY").get("CENTRAL_WAVELENGTH_UM", "") for n in bands), "um"),
+        ([tag.get("wavenumber", "") for tag in tags], "cm-1"),
     )
     for texts, their_unit in sources:
         try:
             centres = [float(text) for text in texts]
         except ValueError:
             continue
-        if len(centres) == dataset.count:
-            return to_nanometres(centres, their_unit)
-    names = [tag.get("wavelength") or name for tag, name in zip(tags, dataset.descriptions)]
-    return wavelengths_in_names(names)
+        if len(centres) == len(bands):
+            return spectral_axis(centres, their_unit)
+    names = dataset.descriptions
+    return centres_in_names(tag.get("wavelength") or names[n - 1] for n, tag in zip(bands, tags))
 
 
 def _legend(dataset: DatasetReader) -> Legend:

@@ -1,15 +1,17 @@
 """MATLAB files up to version 7, whose arrays are loaded whole. Version 7.3 is HDF5."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import scipy.io
 import scipy.sparse
+from scipy.io.matlab import MatlabOpaque
 
-from pyg_hsi.io.formats.variables import Variable, open_variables
+from pyg_hsi.io.arrays.open import open_variables
+from pyg_hsi.io.arrays.variables import Variable
 from pyg_hsi.io.raster import Raster, Wanted, reading
 
 
@@ -19,12 +21,19 @@ def open_matlab(path: Path, wanted: Wanted) -> Raster:
 
 
 def _variables(file: BinaryIO) -> Iterator[Variable]:
-    for name, shape, kind in scipy.io.whosmat(file):
+    try:
+        listed = scipy.io.whosmat(file)
+    except TypeError:  # SciPy cannot list a file that holds an object, such as a string
+        for name, value in scipy.io.loadmat(file).items():
+            if not name.startswith("__") and not isinstance(value, MatlabOpaque):
+                yield from _fields(name, value)
+        return
+    for name, shape, kind in listed:
         if kind == "struct":
             yield from _fields(name, _load(file, name))
         else:
             is_numeric = kind in ("double", "single", "logical") or "int" in kind
-            yield Variable(name, shape, partial(_load, file, name), is_numeric=is_numeric)
+            yield Variable(name, shape, cache(partial(_load, file, name)), is_numeric=is_numeric)
 
 
 def _fields(name: str, value: object) -> Iterator[Variable]:

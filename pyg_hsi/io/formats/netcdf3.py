@@ -4,8 +4,9 @@ from pathlib import Path
 
 from scipy.io import netcdf_file, netcdf_variable
 
+from pyg_hsi.errors import InputError
+from pyg_hsi.io.arrays.variables import Variable, plain_attributes
 from pyg_hsi.io.formats.raw import RawArray
-from pyg_hsi.io.formats.variables import Variable, plain_attributes
 from pyg_hsi.io.raster import Raster, Wanted, reading
 from pyg_hsi.io.sensors.registry import open_product
 
@@ -14,7 +15,14 @@ def open_netcdf3(path: Path, wanted: Wanted) -> Raster:
     with reading(path, "NetCDF"):
         with netcdf_file(path) as file:
             variables = [_describe(path, name, file.variables[name]) for name in file.variables]
-        return open_product(path, variables, {}, wanted)
+        return open_product(path, variables, wanted)
+
+
+def refuse_cdf5(path: Path, wanted: Wanted) -> Raster:
+    raise InputError(
+        f"{path} is in NetCDF's 64-bit data format (CDF-5), which is not read. Convert it to "
+        f"NetCDF-4 with: nccopy -k nc4 {path.name} converted.nc"
+    )
 
 
 def _describe(path: Path, name: str, stored: netcdf_variable) -> Variable:

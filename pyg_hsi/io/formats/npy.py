@@ -1,5 +1,7 @@
 """NumPy's ``.npy`` and ``.npz`` files. Nothing in them is ever unpickled."""
 
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_STORED, ZipFile, ZipInfo
@@ -7,14 +9,17 @@ from zipfile import ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 from numpy.lib import format as npy_format
 
+from pyg_hsi.io.arrays.open import open_variables
+from pyg_hsi.io.arrays.variables import Variable
 from pyg_hsi.io.formats.raw import RawArray
-from pyg_hsi.io.formats.variables import Variable, open_variables
 from pyg_hsi.io.raster import Raster, Wanted, reading
 
 
 def open_npy(path: Path, wanted: Wanted) -> Raster:
     with reading(path, "a NumPy array"), path.open("rb") as file:
-        return open_variables(path, [_uncompressed(path, "one array", file)], wanted)
+        return open_variables(
+            path, [_uncompressed(path, "one array", file)], replace(wanted, key=None)
+        )
 
 
 def open_npz(path: Path, wanted: Wanted) -> Raster:
@@ -45,6 +50,7 @@ def _member(path: Path, file: IO[bytes], archive: ZipFile, member: ZipInfo) -> V
             return _uncompressed(path, name, file)
         shape, _, dtype = _header(stream)
 
+    @cache
     def inflate() -> np.ndarray:
         with archive.open(member) as stream:
             return npy_format.read_array(stream, allow_pickle=False)

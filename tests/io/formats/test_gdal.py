@@ -6,7 +6,7 @@ import rasterio
 import rasterio.shutil
 
 from pyg_hsi import InputError, read_scene
-from pyg_hsi.io.cubes import FileCube
+from pyg_hsi.io.file_cube import FileCube
 from tests.io.samples import CUBE, GRID, WAVELENGTHS, envi, geotiff
 
 LARGER = np.random.default_rng(1).integers(1, 9000, (40, 50, 6)).astype(np.uint16)

@@ -75,12 +75,16 @@ def test_a_damaged_file_is_refused(write):
         read_scene(path).read()
 
 
-def test_bands_are_last_unless_the_user_says_otherwise(tmp_path):
-    path = npy(tmp_path / "x.npy", FIRST)
-    assert read_scene(path).shape == FIRST.shape
-    assert np.array_equal(read_scene(path, band_axis=0).read(), CUBE)
-    with pytest.raises(InputError, match="band_axis=0"):
-        read_labels(npy(tmp_path / "gt.npy", CODES), read_scene(path))
+def test_the_values_show_bands_first(write):
+    assert np.array_equal(read_scene(write(x=FIRST)).read(), CUBE)
+
+
+def test_bands_are_never_guessed_to_be_last(tmp_path):
+    noise = np.random.default_rng(0).random((12, 24, 30), np.float32)
+    path = npy(tmp_path / "x.npy", noise)
+    with pytest.raises(InputError, match=r"12 x 24 x 30.*--band-axis"):
+        read_scene(path)
+    assert np.array_equal(read_scene(path, band_axis=0).read(), noise.transpose(1, 2, 0))
     with pytest.raises(InputError, match="0, 1 or 2"):
         read_scene(path, band_axis=3)
 

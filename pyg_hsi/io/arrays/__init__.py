@@ -1,0 +1,1 @@
+"""Files of named arrays, whatever the container: which one is the cube, and what it means."""
