@@ -26,6 +26,7 @@ from .estimators import GraphMambaClassifier as GraphMambaClassifier
 from .estimators import HybridSNClassifier as HybridSNClassifier
 from .estimators import JSRLClusterer as JSRLClusterer
 from .estimators import KMeansClusterer as KMeansClusterer
+from .estimators import LDAClassifier as LDAClassifier
 from .estimators import PatchClassifier as PatchClassifier
 from .estimators import SAPCClusterer as SAPCClusterer
 from .estimators import SSFTTClassifier as SSFTTClassifier

@@ -14,6 +14,7 @@ from .patch.classifier import PatchClassifier as PatchClassifier
 from .patch.dapgnet import DAPGNetClassifier as DAPGNetClassifier
 from .patch.graphmamba import GraphMambaClassifier as GraphMambaClassifier
 from .spectral.classifiers import ForestClassifier as ForestClassifier
+from .spectral.classifiers import LDAClassifier as LDAClassifier
 from .spectral.classifiers import SVMClassifier as SVMClassifier
 from .spectral.kmeans import KMeansClusterer as KMeansClusterer
 from .training.parallel import share_work as share_work

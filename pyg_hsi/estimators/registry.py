@@ -17,6 +17,7 @@ CLASSIFIERS = {
     "ssftt": "pyg_hsi.estimators.patch.baselines:SSFTTClassifier",
     "hybridsn": "pyg_hsi.estimators.patch.baselines:HybridSNClassifier",
     "svm": "pyg_hsi.estimators.spectral.classifiers:SVMClassifier",
+    "lda": "pyg_hsi.estimators.spectral.classifiers:LDAClassifier",
     "forest": "pyg_hsi.estimators.spectral.classifiers:ForestClassifier",
 }
 CLUSTERERS = {

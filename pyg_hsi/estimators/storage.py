@@ -31,3 +31,8 @@ def _migrate_from_1(content: State) -> None:
     """Change the content of format 1 into today's, so that it gives the maps that it gave."""
     low, high = content["bands"].pop("bounds")
     content["bands"]["fences"] = {"low": low, "high": high, "lines": np.zeros(len(low), bool)}
+    content |= {"reference": None, "known": None, "drops_background": False}
+    if content["estimator"] == "DiffusionClassifier":
+        state = content["state"]
+        state["ensemble"] |= {"present": state.pop("present"), "smoothing": 0}
+        state["areas"], state["position_share"] = state.pop("footprints"), None

@@ -49,7 +49,7 @@ class BandProfile:
         if not shared.any():
             raise InputError("The scenes have no good band in common.")
         profile = cls._of(first, first.good_bands[shared], first.sample()[:, shared])
-        views = [profile._rescale(scene) for scene in scenes]
+        views = [profile.align(scene) for scene in scenes]
         profile = cls._of(first, profile.bands, sample_spectra(views, SAMPLE_PIXELS))
         if labels:
             spectra, targets = sample_classes(views, labels, _CLASS_PIXELS)
@@ -69,13 +69,17 @@ class BandProfile:
 
     def match(self, scene: Scene, check_units: bool = True) -> Scene:
         """A view of ``scene`` that reads as the training scenes did, its wild values repaired."""
-        view = self._rescale(scene, check_units)
-        if scene.valid.any() and not self._fits(_level(view.sample())):
+        return self.repaired(self.align(scene, check_units))
+
+    def repaired(self, view: Scene) -> Scene:
+        """An aligned ``view`` with its wild values repaired, unless it is in other units."""
+        if view.valid.any() and not self._fits(_level(view.sample())):
             return view
         bands = view.good_bands
         return view.view(bands, view.scale[bands], view.offset[bands], repair=self.fences.repair)
 
-    def _rescale(self, scene: Scene, check_units: bool = True) -> Scene:
+    def align(self, scene: Scene, check_units: bool = True) -> Scene:
+        """A view of ``scene`` in the model's bands and units."""
         bands = self._locate(scene)
         declared = scene.view(bands, scene.scale[bands], scene.offset[bands])
         if not scene.valid.any():

@@ -66,7 +66,7 @@ def test_masked_values_change_nothing(key, fields):
     assert_array_equal(first.any(-1), mask)
 
 
-@pytest.mark.parametrize("key", MODELS)
+@pytest.mark.parametrize("key", sorted(path.stem for path in STORED.glob("*.model")))
 def test_files_of_format_1_still_give_their_maps(key):
     """The stored files stand for users' own. Never write them again: add a migration."""
     with np.load(STORED / "scene.npz") as stored:

@@ -1,9 +1,9 @@
 """Classify a whole scene from features diffused to the depths that its labels favour."""
 
-import math
-from collections.abc import Callable
-from functools import cache, partial
-from typing import Any
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,22 +13,42 @@ from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.base import Classifier
-from pyg_hsi.estimators.diffusion.ensemble import Blend, Ensemble, candidates
+from pyg_hsi.estimators.diffusion.candidates import features_needed
+from pyg_hsi.estimators.diffusion.ensemble import Ensemble
 from pyg_hsi.estimators.diffusion.features import (
     FeatureSpace,
-    Tile,
     TileFeatures,
+    smoothing_margin,
     tiles,
 )
-from pyg_hsi.estimators.diffusion.footprint import Footprints
-from pyg_hsi.estimators.diffusion.gather import Request, draw, gather
-from pyg_hsi.estimators.diffusion.layout import Layout
+from pyg_hsi.estimators.diffusion.gather import gather_labelled
+from pyg_hsi.estimators.diffusion.heads import Features, rows_of
+from pyg_hsi.estimators.diffusion.training_area import TrainingAreas
+from pyg_hsi.estimators.layout import Layout
+from pyg_hsi.estimators.novelty import KNOWN_PIXELS, KnownPixels
 from pyg_hsi.estimators.training.device import resolve_device
+from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.sampling import sample_neighbours
 
-_CENSUS_PIXELS = 2000
-_CENSUS_TRUST = 0.7
-_CHUNK_PIXELS = {"cpu": 1024}  # the kernel's values stay in the cache
+logger = logging.getLogger(__name__)
+
+_GAIN_ERROR = 0.01
+_GROUND_PIXELS = 2000
+_LEAST_KAPPA = 0.15
+_NOVELTY_PER_DOUBT = 3.0
+_CHUNK_PIXELS = 2**14
+
+
+class _Fit(NamedTuple):
+    ensemble: Ensemble
+    areas: TrainingAreas
+    position_share: float | None
+    known: KnownPixels
+
+
+class _Tile(NamedTuple):
+    graph: TileFeatures
+    nearness: np.ndarray
 
 
 class DiffusionClassifier(Classifier):
@@ -40,6 +60,12 @@ class DiffusionClassifier(Classifier):
     Args:
         device: Where torch computes; by default CUDA when there is one.
         random_state: Seeds the samples of pixels.
+
+    Attributes:
+        expected_accuracy_: The overall accuracy to expect away from the labels, from 0 to 1, or
+            ``None`` if they are too few to tell.
+        position_share_: The share of the training scenes' map in which nearness to labels
+            overrules what the pixel would be called on new ground.
 
     Example:
         >>> codes = np.repeat([[1] * 8 + [2] * 8], 8, axis=0)
@@ -53,114 +79,154 @@ class DiffusionClassifier(Classifier):
         self.device = device
         self.random_state = random_state
 
-    def describe(self) -> dict[str, Any]:
-        """The weight of each depth of context, among scattered labels and away from them."""
-        blends = {"context": self.ensemble_.anywhere}
-        if self.ensemble_.among_labels:
+    @property
+    def expected_accuracy_(self) -> float | None:
+        return self.ensemble_.expected_accuracy
+
+    def describe(self) -> dict[str, object]:
+        """What to expect of the map, and the weight of each head among the labels and elsewhere."""
+        ensemble = self.ensemble_
+        blends = {"context": ensemble.anywhere}
+        if ensemble.among_labels:
             blends = {
-                "context among the labels": self.ensemble_.among_labels,
-                "context elsewhere": self.ensemble_.anywhere,
+                "context among the labels": ensemble.among_labels,
+                "context elsewhere": ensemble.anywhere,
             }
-        layout = "scattered pixels" if self.ensemble_.among_labels else "whole regions"
-        return {"validated by": layout} | {
-            where: {
-                name: round(weight, 2)
-                for name, weight in sorted(blend.weights.items(), key=lambda item: -item[1])
-            }
-            for where, blend in blends.items()
+        shares = {
+            "expected accuracy away from the labels": self.expected_accuracy_,
+            "share of the map decided by position": self.position_share_,
+        }
+        return {
+            "validated by": "scattered pixels" if ensemble.among_labels else "whole regions",
+            **{name: round(share, 3) for name, share in shares.items() if share is not None},
+            **{
+                where: {k: round(w, 2) for k, w in sorted(blend.weights.items(), key=_by_weight)}
+                for where, blend in blends.items()
+            },
+            "steps of smoothing": ensemble.smoothing,
         }
 
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
-        device, rng = resolve_device(self.device), np.random.default_rng(self.random_state)
-        layout = Layout.of(labels, rng)
-        self.space_ = FeatureSpace.fit(sample_neighbours(scenes, self.random_state))
-        self.present_, targets = np.unique(layout.targets, return_inverse=True)
-        one_hot = torch.nn.functional.one_hot(torch.from_numpy(targets)).float().to(device)
-        features = self._training_features(scenes, layout, device)
-        self.ensemble_ = Ensemble.fit(lambda name: features[name][: len(targets)], layout, one_hot)
-        self.footprints_ = Footprints.of(scenes, layout, self.space_)
-        if blend := self.ensemble_.among_labels:
-            census = {name: rows[len(targets) :] for name, rows in features.items()}
-            self._follow_class_shares(blend, census, one_hot.mean(0))
+        (fitted,) = self._fit_each(scenes, [self._layout(labels)])
+        self.ensemble_, self.areas_, self.position_share_, self.known_ = fitted
+        if (kappa := self.ensemble_.spectral_kappa) is not None and kappa < _LEAST_KAPPA:
+            logger.warning(
+                "The labels do not fit the spectra: away from the labels, spectra predict them "
+                "little better than chance (kappa %.2f). Check that the labels belong to this "
+                "scene, and are not flipped, transposed or shifted.",
+                kappa,
+            )
 
-    def _training_features(
-        self, scenes: list[Scene], layout: Layout, device: torch.device
-    ) -> dict[str, Tensor]:
-        """Features of the labels in the layout's order; then, if scattered, of a census nearby."""
-        names = sorted({name for one in candidates(layout).values() for name in one.mixture})
-        jobs = [
-            (number, _bounds(layout.pixels[inside]), inside)
-            for number, scene in enumerate(scenes)
-            for window in tiles(scene)
-            if len(inside := np.flatnonzero(_within(layout, number, window)))
-        ]
-        area = sum(int(scenes[number].valid[window].sum()) for number, window, _ in jobs)
-        requests, places = [], []
-        for number, window, inside in jobs:
-            valid = scenes[number].valid[window]
-            count = 0 if layout.solid else math.ceil(_CENSUS_PIXELS * (valid.sum() / area))
-            census = draw(valid, count, self.random_state)
-            labelled = layout.pixels[inside] - [window.top, window.left]
-            requests.append(Request(number, window, np.concatenate([labelled, census])))
-            places += [inside, np.full(len(census), len(layout.pixels))]
-        order = np.concatenate(places).argsort(kind="stable")
-        found = gather(self.space_, scenes, requests, names, device)
-        return {name: torch.from_numpy(found.pop(name)[order]).to(device) for name in names}
+    def _layout(self, labels: list[Labels]) -> Layout:
+        return Layout.of(labels, np.random.default_rng(self.random_state))
 
-    def _follow_class_shares(self, blend: Blend, census: dict[str, Tensor], given: Tensor) -> None:
-        """Lean from the classes' shares of the labels towards their shares of the ground."""
-        scores = {name: self.ensemble_.heads[name](census.__getitem__) for name in blend.weights}
-        found = blend.logits(scores).softmax(1).mean(0)
-        blend.bias = (_CENSUS_TRUST * (found.clamp_min(1e-3) / given).log()).cpu().numpy()
+    def _fit_each(self, scenes: list[Scene], layouts: list[Layout]) -> Iterator[_Fit]:
+        """Fit to each set of labels, with the features computed once for all."""
+        device = resolve_device(self.device)
+        scattered = any(layout.scattered for layout in layouts)
+        self.space_ = FeatureSpace.fit(sample_neighbours(scenes, self.random_state), _GAIN_ERROR)
+        found, ground_share = gather_labelled(
+            self.space_,
+            scenes,
+            np.concatenate([np.c_[layout.scenes, layout.pixels] for layout in layouts]),
+            _GROUND_PIXELS * scattered,
+            features_needed(scattered),
+            device,
+            self.random_state,
+        )
+        features = {name: torch.from_numpy(rows).to(device) for name, rows in found.items()}
+        ends = np.cumsum([len(layout.targets) for layout in layouts])
+        for layout, end in zip(layouts, ends):
+            own = rows_of(features.__getitem__, slice(end - len(layout.targets), end))
+            ensemble, by_position = Ensemble.fit(own, layout), 0.0
+            if layout.scattered:
+                ground = rows_of(features.__getitem__, slice(ends[-1], None))
+                by_position = ground_share * ensemble.follow_ground(ground, layout)
+            known = KnownPixels.of(
+                _novelty_views(rows_of(own, slice(KNOWN_PIXELS))),
+                layout.first(KNOWN_PIXELS),
+                _NOVELTY_PER_DOUBT * ensemble.doubt[:, :KNOWN_PIXELS],
+            )
+            yield _Fit(ensemble, TrainingAreas.of(scenes, layout, self.space_), by_position, known)
+
+    def _fit_novelty(self, scenes: list[Scene], labels: list[Labels]) -> None:
+        """``_fit`` has done it, from the features that it had at hand."""
 
     def _tiles(self, scene: Scene) -> list[Window]:
         return tiles(scene)
 
-    def _loader(self, scene: Scene) -> Callable[[Window], tuple[Tile, int, np.ndarray]]:
-        number = self.footprints_.recognise(scene, self.space_)
+    def _loader(self, scene: Scene) -> Callable[[Window], _Tile]:
+        number = self.areas_.recognise(scene, self.space_)
+        return lambda window: _Tile(
+            self._graph(scene, window, number, [self.ensemble_]),
+            self.areas_.nearness(number, window),
+        )
 
-        def load(window: Window) -> tuple[Tile, int, np.ndarray]:
-            nearness = self.footprints_.nearness(number, window)
-            blends = self.ensemble_.blends(torch.from_numpy(nearness))
-            heads = [self.ensemble_.heads[name] for blend, _ in blends for name in blend.weights]
-            names = [name for head in heads for name in head.features]
-            return self.space_.read(scene, window, names), number, nearness
+    def _graph(
+        self, scene: Scene, window: Window, number: int, ensembles: list[Ensemble]
+    ) -> TileFeatures:
+        names = {"field"}.union(*(ensemble.features for ensemble in ensembles))  # for novelty
+        margin = max(smoothing_margin(ensemble.smoothing) for ensemble in ensembles)
+        tile = self.space_.read(scene, window, names, margin)
+        return TileFeatures(self.space_, tile, resolve_device(self.device), number)
 
-        return load
+    def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
+        found = self.ensemble_.probabilities(tile.graph, wanted, tile.nearness)
+        return self._by_table(found, self.ensemble_)
 
-    def _predict_tile(self, tile: tuple[Tile, int, np.ndarray], wanted: np.ndarray) -> np.ndarray:
-        values, number, nearness = tile
-        device = next(iter(self.ensemble_.heads.values())).mean.device
-        graph = TileFeatures(self.space_, values, device, number)
-        nodes, near = graph.nodes(*wanted.nonzero()), torch.from_numpy(nearness[wanted]).to(device)
-        found = near.new_empty(len(nodes), len(self.present_))
-        # Sorted, so that most chunks need the heads of one blend only.
-        for chunk in near.argsort(stable=True).split(_CHUNK_PIXELS.get(device.type, 2**17)):
-            features = cache(partial(graph.get, nodes=nodes[chunk]))
-            found[chunk] = self.ensemble_.probabilities(features, near[chunk])
-        out = np.zeros((len(nodes), len(self.class_table_)), np.float32)
-        out[:, self.present_] = found.cpu().numpy()
+    def _novelty_tile(
+        self, scene: Scene, window: Window, tile: _Tile, wanted: np.ndarray, found: np.ndarray
+    ) -> np.ndarray:
+        distances = [
+            self._known().novelty(_novelty_views(partial(tile.graph.get, nodes=nodes)))
+            for nodes in tile.graph.nodes(*wanted.nonzero()).split(_CHUNK_PIXELS)
+        ]
+        return np.concatenate(distances) + _NOVELTY_PER_DOUBT * (1 - found.max(1))
+
+    def _is_among_labels(self, scene: Scene) -> bool:
+        return self.areas_.recognise(scene, self.space_) >= 0
+
+    def _by_table(self, found: Tensor, ensemble: Ensemble) -> np.ndarray:
+        out = np.zeros((len(found), len(self.class_table_)), np.float32)
+        out[:, ensemble.present] = found.cpu().numpy()
         return out
 
-    def _state(self) -> dict[str, Any]:
+    def _predict_folds(
+        self, scenes: list[Scene], trainings: Iterable[list[Labels]], folds: Sequence[np.ndarray]
+    ) -> Iterator[tuple[int, Window, np.ndarray, np.ndarray]]:
+        tables, layouts = zip(*((labels[0].classes, self._layout(labels)) for labels in trainings))
+        with self._fitting(scenes, tables[0]) as views:
+            ensembles, areas, *_ = zip(*self._fit_each(views, list(layouts)))
+        for number, view in enumerate(views):
+            for window in tiles(view):
+                if len(tested := np.setdiff1d(folds[number][window], -1)):
+                    graph = self._graph(view, window, number, list(ensembles))
+                for fold in tested:
+                    wanted = folds[number][window] == fold
+                    nearness = areas[fold].nearness(number, window)
+                    found = ensembles[fold].probabilities(graph, wanted, nearness)
+                    yield number, window, wanted, self._by_table(found, ensembles[fold])
+
+    def _state(self) -> State:
         return {
             "space": self.space_.state(),
             "ensemble": self.ensemble_.state(),
-            "footprints": vars(self.footprints_),
-            "present": self.present_,
+            "areas": vars(self.areas_),
+            "position_share": self.position_share_,
         }
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         self.space_ = FeatureSpace.from_state(state["space"])
         self.ensemble_ = Ensemble.from_state(state["ensemble"], resolve_device(self.device))
-        self.footprints_ = Footprints(**state["footprints"])
-        self.present_ = state["present"]
+        self.areas_ = TrainingAreas(**state["areas"])
+        self.position_share_ = state["position_share"]
 
 
-def _within(layout: Layout, scene: int, window: Window) -> np.ndarray:
-    offsets = layout.pixels - [window.top, window.left]
-    return (layout.scenes == scene) & ((offsets >= 0) & (offsets < window.shape)).all(1)
+def _novelty_views(features: Features) -> list[np.ndarray]:
+    """A pixel's surroundings, which tell crops apart, and its spectrum without shading."""
+    surroundings = torch.cat([features("middle"), features("field")], dim=1)
+    return [surroundings.cpu().numpy(), features("shape").cpu().numpy()]
 
 
-def _bounds(pixels: np.ndarray) -> Window:
-    return Window(*(slice(int(axis.min()), int(axis.max()) + 1) for axis in pixels.T))
+def _by_weight(item: tuple[str, float]) -> float:
+    return -item[1]

@@ -1,168 +1,197 @@
-"""Weigh the candidate depths by how well each predicts labels that it has not seen."""
+"""The fitted heads, with one blend of them for new ground and one for among scattered labels."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Self
 
 import numpy as np
 import torch
-from scipy.optimize import minimize_scalar, nnls
+import torch.nn.functional as F
+from scipy.ndimage import maximum_filter
 from torch import Tensor
 
-from pyg_hsi.estimators.diffusion.head import Features, KernelHead, hold_out, leave_one_out
-from pyg_hsi.estimators.diffusion.layout import Layout
-from pyg_hsi.progress import track
+from pyg_hsi.estimators.diffusion.blend import Blend, accuracy, stacking_weights
+from pyg_hsi.estimators.diffusion.candidates import CONTEXTUAL, LOCAL, SPECTRAL
+from pyg_hsi.estimators.diffusion.features import TileFeatures, smoothing_margin
+from pyg_hsi.estimators.diffusion.heads import (
+    Features,
+    Head,
+    KernelHead,
+    head_state,
+    restore_head,
+    rows_of,
+)
+from pyg_hsi.estimators.layout import Layout, folds_of
+from pyg_hsi.io.model_file import State
 
-_LANDMARKS = 1536
-_LEAST_WEIGHT = 0.04
-_STACKING_RIDGE = 0.005
-_CHOOSINESS = 40
-# Context also learns where the labels lie, which flatters it in any validation inside them.
-_HEAD_START = dict.fromkeys(["spectrum", "stiff spectrum", "spectral shape", "stiff shape"], 0.05)
-
-Weigh = Callable[[list[str], Tensor, Tensor], np.ndarray]
-
-
-class Candidate(NamedTuple):
-    mixture: dict[str, float]
-    ridge: float = 0.003
-    """Large in the stiff candidates, which suit noisy labels and mixed pixels."""
-    local: bool = False
-    """Good only among the labels: validation there cannot tell how it fares further off."""
-
-
-CANDIDATES = {
-    "spectrum": Candidate({"spectrum": 1}),
-    "stiff spectrum": Candidate({"spectrum": 1}, ridge=0.5),
-    "spectral shape": Candidate({"shape": 1}),
-    "stiff shape": Candidate({"shape": 1}, ridge=0.5),
-    "balanced spectrum": Candidate({"balanced": 1}, ridge=0.1, local=True),
-    "denoised spectrum": Candidate({"denoised": 1}),
-    "depth 4": Candidate({"near": 1}),
-    "depth 32": Candidate({"middle": 1}),
-    "depth 160": Candidate({"far": 1}, local=True),
-    "depth 4 and field": Candidate({"near": 1, "field": 1}),
-    "depth 32 and field": Candidate({"middle": 0.6, "field": 1}),
-    "depth 160 and place": Candidate(
-        {"far": 1, "field": 0.6, "fingerprint": 0.2, "position": 0.4}, local=True
-    ),
-    "field and place": Candidate(
-        {"middle": 0.35, "field": 1, "fingerprint": 0.3, "position": 0.4}, local=True
-    ),
-}
-
-
-@dataclass(eq=False)
-class Blend:
-    """Logits as ``temperature`` times a weighted mean of heads' scores, plus ``bias``."""
-
-    weights: dict[str, float]
-    temperature: float
-    bias: np.ndarray
-
-    @classmethod
-    def fit(cls, held_out: dict[str, Tensor], targets: Tensor, weigh: Weigh) -> "Blend":
-        """Weigh and calibrate candidates by their scores for held-out one-hot ``targets``."""
-        scores, targets = torch.stack(list(held_out.values())).cpu(), targets.cpu()
-        weights = weigh(list(held_out), scores, targets) if len(targets) else np.zeros(len(scores))
-        weights = weights if weights.any() else np.ones(len(scores))
-        weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
-        weights /= weights.sum()
-        blended = torch.einsum("k,knc->nc", torch.from_numpy(weights), scores)
-        chosen = {name: float(weight) for name, weight in zip(held_out, weights) if weight}
-        return cls(chosen, _temperature(blended, targets), np.zeros(targets.size(1), np.float32))
-
-    def logits(self, scores: dict[str, Tensor]) -> Tensor:
-        mean = torch.stack([w * scores[name] for name, w in self.weights.items()]).sum(0)
-        return self.temperature * mean + mean.new_tensor(self.bias)
+_VALIDATED_LABELS = 4096
+_ACCURACY_SCALE = 0.04  # a head that is this much less accurate has 1 / e of the weight
+_MOST_SMOOTHING = 32
+_USELESS_CONTEXT = 0.1  # a field head this far behind the spectra shows that there are no fields
+_SCORE_PER_LOG_PRIOR = 1 / 6
+_RARE_SHARE = 0.03  # of the mean class's labels. Fewer show what was drawn, not what is there
+_GROUND_PRIOR = 0.7
+_CHUNK_PIXELS = {"cpu": 1024}  # the kernel's values stay in the cache
 
 
 @dataclass(eq=False)
 class Ensemble:
-    """Fitted heads, one blend of them for any pixel, and one for pixels among scattered labels."""
+    """Maps tiles' features to class probabilities."""
 
-    heads: dict[str, KernelHead]
+    heads: dict[str, Head]
+    present: np.ndarray
+    """The places in the class table of the classes that had labels."""
     anywhere: Blend
-    among_labels: Blend | None
+    smoothing: int
+    """How many steps the probabilities of ``anywhere`` are diffused."""
+    among_labels: Blend | None = None
+    expected_accuracy: float | None = None
+    """Of ``anywhere``, on labels held out by halves of each class."""
+    spectral_kappa: float | None = None
+    """Of the best head that reads spectra alone, on the same labels: 0 is chance."""
+    doubt: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
+    """One minus each label's confidence, when held out from either blend. It is not stored."""
 
     @classmethod
-    def fit(cls, features: Features, layout: Layout, targets: Tensor) -> "Ensemble":
-        """Fit to the training pixels' features and one-hot ``targets``, in the layout's order."""
-        known = targets[:_LANDMARKS].double()
-        folds = [tuple(map(torch.from_numpy, fold)) for fold in layout.halves(_LANDMARKS)]
-        has_company = known @ known.sum(0) > 1
-        heads, apart, among = {}, {}, {}
-        for name, candidate in track(candidates(layout).items(), "Weighing depths"):
-            heads[name] = head = KernelHead.on(
-                lambda feature: features(feature)[:_LANDMARKS], candidate.mixture, candidate.ridge
+    def fit(cls, features: Features, layout: Layout) -> Self:
+        """Fit to the training pixels' ``features``, which are in the layout's order."""
+        present, index = np.unique(layout.targets, return_inverse=True)
+        device = features("denoised").device
+        targets = F.one_hot(torch.from_numpy(index)).float().to(device)
+        landmarks = rows_of(features, slice(layout.landmarks))
+        heads = {name: one.build(landmarks) for name, one in (SPECTRAL | CONTEXTUAL).items()}
+
+        halves = folds_of(layout.first(_VALIDATED_LABELS).sides())
+        folds = [(torch.from_numpy(train), torch.from_numpy(test)) for train, test in halves]
+        validated = rows_of(features, slice(_VALIDATED_LABELS))
+        held_out = {name: head.hold_out(validated, targets, folds) for name, head in heads.items()}
+        tested = np.concatenate([np.empty(0, int), *(test for _, test in halves)])
+        truth = targets[tested]
+        # Context also learns where the labels lie, which flatters it in any validation inside
+        # them. So a head loses weight for trailing the spectra, but gains none for leading them.
+        accuracies = {name: accuracy(scores, truth) for name, scores in held_out.items()}
+        spectral = max(accuracies[name] for name in SPECTRAL)
+        behind = np.maximum(spectral - np.array(list(accuracies.values())), 0)
+        anywhere = Blend.fit(held_out, truth, np.exp(-behind / _ACCURACY_SCALE))
+        smoothing = _smoothing(layout.boundary_share, spectral - accuracies["field"])
+        ensemble = cls(heads, present, anywhere, smoothing, doubt=np.zeros((2, len(index))))
+        ensemble.doubt[0, tested] = _doubt(anywhere.logits(held_out))
+        if len(truth):
+            chance = float(truth.mean(0).square().sum())
+            ensemble.expected_accuracy = accuracy(anywhere.logits(held_out), truth)
+            ensemble.spectral_kappa = (spectral - chance) / (1 - chance) if chance < 1 else None
+        anywhere.bias = anywhere.temperature * _prior_scores(layout.counts[present], index)
+
+        if layout.scattered:
+            ensemble._blend_among_labels(landmarks, targets[: layout.landmarks])
+        used = [name for blend in ensemble._blends for name in blend.weights]
+        ensemble.heads = {name: heads[name] for name in used}
+        for head in ensemble.heads.values():
+            head.fit(features, targets)
+        return ensemble
+
+    def _blend_among_labels(self, landmarks: Features, targets: Tensor) -> None:
+        has_company = targets @ targets.sum(0) > 1
+        held_out = {}
+        for name, candidate in LOCAL.items():
+            assert candidate.ridge is not None
+            self.heads[name] = head = KernelHead.on(landmarks, candidate.mixture, candidate.ridge)
+            held_out[name] = head.leave_one_out(targets)[has_company]
+        truth = targets[has_company]
+        self.among_labels = Blend.fit(held_out, truth, stacking_weights(held_out, truth))
+        tested = has_company.nonzero().squeeze(1).cpu().numpy()
+        self.doubt[1, tested] = _doubt(self.among_labels.logits(held_out))
+
+    def follow_ground(self, ground: Features, layout: Layout) -> float:
+        """Lean from the classes' shares of the labels towards their shares of the ``ground``.
+
+        Returns:
+            The share of ``ground``, a sample of pixels among the labels, whose class differs from
+            the one that it would get on new ground.
+        """
+        assert self.among_labels is not None
+        scores = {name: head(ground) for name, head in self.heads.items()}
+        found = self.among_labels.logits(scores).softmax(1).mean(0).clamp_min(1e-3).cpu().numpy()
+        given = np.bincount(layout.targets)[self.present] / len(layout.targets)
+        self.among_labels.bias = (_GROUND_PRIOR * np.log(found / given)).astype(np.float32)
+        return 1 - accuracy(self.among_labels.logits(scores), self.anywhere.logits(scores))
+
+    @property
+    def _blends(self) -> list[Blend]:
+        return [self.anywhere, self.among_labels] if self.among_labels else [self.anywhere]
+
+    @property
+    def features(self) -> set[str]:
+        """The features that the heads read."""
+        return {name for head in self.heads.values() for name in head.features}
+
+    def probabilities(
+        self, graph: TileFeatures, wanted: np.ndarray, nearness: np.ndarray
+    ) -> Tensor:
+        """``[pixels, present classes]`` for the ``wanted`` pixels of the graph's window.
+
+        ``nearness``, from 0 to 1 for each pixel of the window, is the share of ``among_labels``.
+        """
+        nodes = graph.nodes(*wanted.nonzero())
+        near = torch.from_numpy(nearness[wanted]).to(nodes.device)
+        logits = near.new_zeros(len(nodes), len(self.present))
+        if (far := near < 1).any():
+            found = self._smoothed_logits(graph, wanted & (nearness < 1))
+            logits[far] = (1 - near[far, None]) * found
+        if self.among_labels and (among := near > 0).any():
+            logits[among] += near[among, None] * self._logits(
+                self.among_labels, graph, nodes[among]
             )
-            gram = head.gram()
-            if not candidate.local:
-                apart[name] = torch.cat([hold_out(gram, known, *fold) for fold in folds])
-            if not layout.solid:
-                among[name] = leave_one_out(gram, known)[has_company]
-        anywhere = Blend.fit(apart, torch.cat([known[test] for _, test in folds]), _by_accuracy)
-        among_labels = Blend.fit(among, known[has_company], _by_stacking) if among else None
-        used = anywhere.weights | (among_labels.weights if among_labels else {})
-        for name in track(used, "Fitting"):
-            heads[name].fit(features, targets)
-        return cls({name: heads[name] for name in used}, anywhere, among_labels)
+        return logits.softmax(1)
 
-    def blends(self, nearness: Tensor) -> list[tuple[Blend, Tensor]]:
-        """The blends that count at pixels whose ``nearness`` to labels runs from 0 to 1."""
-        pairs = (self.anywhere, 1 - nearness), (self.among_labels, nearness)
-        return [(blend, share) for blend, share in pairs if blend and share.any()]
+    def _smoothed_logits(self, graph: TileFeatures, wanted: np.ndarray) -> Tensor:
+        nodes = graph.nodes(*wanted.nonzero())
+        if not self.smoothing:
+            return self._logits(self.anywhere, graph, nodes)
+        around = np.zeros_like(graph.tile.valid)
+        around[graph.tile.window.within(graph.tile.outer)] = wanted
+        around = maximum_filter(around, 2 * smoothing_margin(self.smoothing) + 1)
+        sources = torch.from_numpy(np.flatnonzero(around[graph.tile.valid])).to(nodes.device)
+        known = graph.values.new_zeros(len(graph.values), len(self.present))
+        known[sources] = self._logits(self.anywhere, graph, sources).softmax(1)
+        return graph.smooth(known, self.smoothing)[nodes].clamp_min_(1e-9).log_()
 
-    def probabilities(self, features: Features, nearness: Tensor) -> Tensor:
-        blends = self.blends(nearness)
-        names = {name for blend, _ in blends for name in blend.weights}
-        scores = {name: self.heads[name](features) for name in names}
-        logits = [share[:, None] * blend.logits(scores) for blend, share in blends]
-        return torch.stack(logits).sum(0).softmax(1)
+    def _logits(self, blend: Blend, graph: TileFeatures, nodes: Tensor) -> Tensor:
+        out = graph.values.new_empty(len(nodes), len(self.present))
+        size = _CHUNK_PIXELS.get(nodes.device.type, 2**17)
+        for chunk, rows in zip(nodes.split(size), out.split(size)):
+            features = cache(partial(graph.get, nodes=chunk))
+            rows[:] = blend.logits({name: self.heads[name](features) for name in blend.weights})
+        return out
 
-    def state(self) -> dict[str, Any]:
-        return {
-            "heads": {name: head.state() for name, head in self.heads.items()},
+    def state(self) -> State:
+        return {key: value for key, value in vars(self).items() if key != "doubt"} | {
+            "heads": {name: head_state(head) for name, head in self.heads.items()},
             "anywhere": vars(self.anywhere),
             "among_labels": self.among_labels and vars(self.among_labels),
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], device: torch.device) -> "Ensemble":
-        heads = {name: KernelHead.from_state(head, device) for name, head in state["heads"].items()}
-        among_labels = state["among_labels"] and Blend(**state["among_labels"])
-        return cls(heads, Blend(**state["anywhere"]), among_labels)
+    def from_state(cls, state: State, device: torch.device) -> Self:
+        parts: State = {
+            "heads": {name: restore_head(head, device) for name, head in state["heads"].items()},
+            "anywhere": Blend(**state["anywhere"]),
+            "among_labels": state["among_labels"] and Blend(**state["among_labels"]),
+        }
+        return cls(**state | parts)
 
 
-def candidates(layout: Layout) -> dict[str, Candidate]:
-    """The candidates that labels laid out like this can judge."""
-    return {name: one for name, one in CANDIDATES.items() if not (one.local and layout.solid)}
+def _doubt(logits: Tensor) -> np.ndarray:
+    return 1 - logits.softmax(1).amax(1).cpu().numpy()
 
 
-def _by_stacking(names: list[str], scores: Tensor, targets: Tensor) -> np.ndarray:
-    """Non-negative least squares, which tells candidates apart even when all are nearly right."""
-    flat = scores.flatten(1).numpy()
-    normal = flat @ flat.T / len(targets) + _STACKING_RIDGE * np.eye(len(names))
-    factor = np.linalg.cholesky(normal)
-    products = flat @ targets.flatten().numpy() / len(targets)
-    return nnls(factor.T, np.linalg.solve(factor, products))[0]
+def _smoothing(boundary_share: float, field_deficit: float) -> int:
+    """Steps of diffusion, in proportion to the usual distance between the labels' boundaries."""
+    steps = min(_MOST_SMOOTHING, max(0.3 / boundary_share - 1, 0))
+    return round(steps * np.exp(-max(field_deficit - _USELESS_CONTEXT, 0) / _ACCURACY_SCALE))
 
 
-def _by_accuracy(names: list[str], scores: Tensor, targets: Tensor) -> np.ndarray:
-    """Weights that rise with accuracy, and stay spread where a rough test cannot choose."""
-    accuracy = (scores.argmax(2) == targets.argmax(1)).double().mean(1).numpy()
-    return np.exp(_CHOOSINESS * (accuracy + [_HEAD_START.get(name, 0) for name in names]))
-
-
-def _temperature(scores: Tensor, targets: Tensor) -> float:
-    """The factor that makes the top probability match how often the top class is right."""
-    if not len(targets):
-        return 2.0
-    right = (scores.argmax(1) == targets.argmax(1)).double()
-    right = (len(right) * right + 0.5) / (len(right) + 1)  # a clean record is no certainty
-
-    def loss(log_factor: float) -> float:
-        top = (scores * np.exp(log_factor)).softmax(1).amax(1).clamp(1e-9, 1 - 1e-9)
-        return float(torch.nn.functional.binary_cross_entropy(top, right))
-
-    return float(np.exp(minimize_scalar(loss, bounds=(0, 4), options={"xatol": 1e-3}).x))
+def _prior_scores(given: np.ndarray, fitted_targets: np.ndarray) -> np.ndarray:
+    """What to add to each class's score, for its share of all the labels that were ``given``."""
+    prior = np.maximum(given, _RARE_SHARE * given.mean()) / np.bincount(fitted_targets)
+    return (_SCORE_PER_LOG_PRIOR * np.log(prior / prior.min())).astype(np.float32)

@@ -1,19 +1,22 @@
 """Each pixel's features at several depths of diffusion, computed on one tile at a time."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch_geometric.utils import scatter
+from torch_geometric.index import index2ptr
+from torch_geometric.utils import scatter, segment
 
 from pyg_hsi.data.graph import grid_edges
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
+from pyg_hsi.io.model_file import State
 from pyg_hsi.nn.coarsen import coarsen
 from pyg_hsi.nn.conv.diffusion_conv import DiffusionConv
 from pyg_hsi.transforms.distances import edge_distances
@@ -23,12 +26,14 @@ _COMPONENTS = 32
 _STRONG_COMPONENTS, _ANGLE_COMPONENTS = 8, 12
 _SHARPNESS = 0.7, 0.4
 _WEAKEST_EDGE = 1e-12  # above 0, so that a wild pixel takes its neighbours' values
+_SOFT_EDGES = 0.2  # the power of the weights that lets noise through, but no true boundary
+_TEXTURE_COMPONENTS, _TEXTURE_STEPS, _TEXTURE_FLOOR = 4, 24, 0.05
 _FINGERPRINT = 16
 _TILE = 384
 
 _COARSE = ("field", "field_spectrum", "fingerprint", "position")
 # How many pixels of context each feature needs for a tile's edge to leave no seam.
-_MARGINS = {"near": 4, "middle": 12, "far": 24} | dict.fromkeys(_COARSE, 48)
+_MARGINS = {"near": 4, "middle": 12, "texture": 12, "far": 24} | dict.fromkeys(_COARSE, 48)
 
 
 class Tile(NamedTuple):
@@ -54,9 +59,14 @@ class FeatureSpace:
     """The median squared step between neighbours, in each of the two edge metrics."""
 
     @classmethod
-    def fit(cls, pairs: tuple[np.ndarray, np.ndarray]) -> "FeatureSpace":
-        """Fit to what ``sample_neighbours`` gives."""
+    def fit(cls, pairs: tuple[np.ndarray, np.ndarray], gain_error: float = 0.0) -> "FeatureSpace":
+        """Fit to what ``sample_neighbours`` gives.
+
+        A change of gain by ``gain_error`` counts as noise, so that no MNF component magnifies it.
+        """
         statistics = SpectralStatistics.from_pairs(*pairs)
+        drift = gain_error * statistics.mean
+        statistics = replace(statistics, noise=statistics.noise + np.outer(drift, drift))
         parts = statistics.pca(_COMPONENTS, standardise=True), statistics.mnf(_COMPONENTS)
         matrix = np.concatenate([part.matrix for part in parts], axis=1)
         projection = Projection(parts[0].mean, matrix)
@@ -72,11 +82,11 @@ class FeatureSpace:
         origin = np.append(origin, np.sqrt(max(length - np.square(origin).sum(), 0)))
         return cls(projection, spread, origin.astype(np.float32), np.array(medians, np.float32))
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         return vars(self) | {"projection": vars(self.projection)}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "FeatureSpace":
+    def from_state(cls, state: State) -> "FeatureSpace":
         projection = Projection(**state["projection"])
         return cls(projection, state["spread"], state["origin"], state["steps"])
 
@@ -89,9 +99,9 @@ class FeatureSpace:
         """The leading MNF components, in which ``steps[0]`` is measured."""
         return self.projection(spectra)[:, len(self.spread) // 2 :][:, :_STRONG_COMPONENTS]
 
-    def read(self, scene: Scene, window: Window, features: Iterable[str]) -> Tile:
-        """Read a window with the margin that the named features need."""
-        outer = window.grow(max(_MARGINS.get(name, 0) for name in features), scene.shape)
+    def read(self, scene: Scene, window: Window, features: Iterable[str], margin: int = 0) -> Tile:
+        """Read a window with the margin that the named features need, or ``margin`` if more."""
+        outer = window.grow(max(margin, *(_MARGINS.get(name, 0) for name in features)), scene.shape)
         return Tile(window, outer, self.projection.read(scene, outer), scene.valid[outer])
 
 
@@ -100,6 +110,11 @@ def tiles(scene: Scene) -> list[Window]:
     if scene.height * scene.width <= _TILE**2:
         return [Window.whole(scene.shape)]
     return Window.whole(scene.shape).equal_tiles(_TILE)
+
+
+def smoothing_margin(steps: int) -> int:
+    """How far ``TileFeatures.smooth`` carries a value: three standard deviations of its walk."""
+    return min(steps, math.ceil(1.5 * math.sqrt(steps)) + 1)
 
 
 class TileFeatures:
@@ -131,6 +146,11 @@ class TileFeatures:
             rows = F.normalize(F.pad(rows, (0, 1)) - rows.new_tensor(self.space.origin))
         return rows
 
+    def smooth(self, x: Tensor, steps: int) -> Tensor:
+        """Diffuse ``[nodes, channels]`` across all but the clear boundaries."""
+        edge_index, weight = self._graph
+        return _diffusion(steps)(x, edge_index, weight**_SOFT_EDGES)
+
     @property
     def _spectrum(self) -> Tensor:
         return self.values.chunk(2, dim=1)[0]
@@ -160,6 +180,14 @@ class TileFeatures:
     @cached_property
     def _far(self) -> Tensor:
         return _diffusion(128)(self._middle, *self._graph)
+
+    @cached_property
+    def _texture(self) -> Tensor:
+        """The log of the usual step between neighbours nearby, in the leading MNF components."""
+        (source, target), x = self._graph[0], self._denoised[:, :_TEXTURE_COMPONENTS].contiguous()
+        steps = x.index_select(0, source).sub_(x.index_select(0, target)).abs_()
+        roughness = segment(steps, index2ptr(target, len(x)), reduce="mean")
+        return self.smooth(roughness, _TEXTURE_STEPS).clamp_min_(0).add_(_TEXTURE_FLOOR).log_()
 
     @cached_property
     def _coarse(self) -> tuple[Tensor, Tensor, Tensor]:

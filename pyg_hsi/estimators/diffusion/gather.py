@@ -1,5 +1,6 @@
 """Collect the features of chosen pixels from the tiles of scenes."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import torch
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
-from pyg_hsi.estimators.diffusion.features import FeatureSpace, TileFeatures
+from pyg_hsi.estimators.diffusion.features import FeatureSpace, TileFeatures, tiles
 from pyg_hsi.estimators.training.parallel import shared_map
 from pyg_hsi.progress import track
 
@@ -51,3 +52,43 @@ def gather(
         for name, rows in part.items():
             out[name][end - len(rows) : end] = rows
     return out
+
+
+def gather_labelled(
+    space: FeatureSpace,
+    scenes: Sequence[Scene],
+    places: np.ndarray,
+    ground: int,
+    names: Sequence[str],
+    device: torch.device,
+    seed: int | None,
+) -> tuple[dict[str, np.ndarray], float]:
+    """Features of labelled pixels, and after them of about ``ground`` pixels drawn among them.
+
+    ``places`` holds the scene, row and column of each labelled pixel. In each tile only the
+    rectangle round its labels is read.
+
+    Returns:
+        The features, and the share of the scenes' valid pixels that lie in those rectangles.
+    """
+    jobs = []
+    by_scene = places[:, 0].argsort(kind="stable")
+    numbers, starts = np.unique(places[by_scene, 0], return_index=True)
+    for number, members in zip(numbers, np.split(by_scene, starts[1:])):
+        for tile in tiles(scenes[number]):
+            offsets = places[members, 1:] - [tile.top, tile.left]
+            if len(inside := members[((offsets >= 0) & (offsets < tile.shape)).all(1)]):
+                sides = (slice(int(x.min()), int(x.max()) + 1) for x in places[inside, 1:].T)
+                jobs.append((int(number), Window(*sides), inside))
+    area = sum(int(scenes[number].valid[window].sum()) for number, window, _ in jobs)
+    requests, rows = [], []
+    for number, window, inside in jobs:
+        valid = scenes[number].valid[window]
+        drawn = draw(valid, math.ceil(ground * (valid.sum() / area)), seed)
+        labelled = places[inside, 1:] - [window.top, window.left]
+        requests.append(Request(number, window, np.concatenate([labelled, drawn])))
+        rows += [inside, np.full(len(drawn), len(places))]
+    order = np.concatenate(rows).argsort(kind="stable")
+    found = gather(space, scenes, requests, names, device)
+    share = area / sum(int(scene.valid.sum()) for scene in scenes)
+    return {name: found.pop(name)[order] for name in names}, share

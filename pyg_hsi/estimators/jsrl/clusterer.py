@@ -10,7 +10,7 @@ from torch import Tensor
 from torch_geometric.data import Batch
 
 from pyg_hsi.data.classes import MAX_CLASSES
-from pyg_hsi.data.scene import Scene, SceneLike, as_scene
+from pyg_hsi.data.scene import Scene, SceneLike
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Clusterer
 from pyg_hsi.estimators.jsrl.descriptors import (
@@ -128,7 +128,7 @@ class JSRLClusterer(WholeSceneClusterer):
         That is their regions' ``features_`` or, for another ``scene`` or a loaded model, their
         principal components.
         """
-        view = self.band_profile_.match(as_scene(scene))
+        view = self._view(scene)
         index = self._fitted_index(view)
         if index is None or not hasattr(self, "features_"):
             return self.projection_(view.spectra(rows, columns))

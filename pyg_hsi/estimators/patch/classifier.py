@@ -7,7 +7,6 @@ import numpy as np
 import torch
 import torch_geometric.nn
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
@@ -15,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.patch_grid import MAX_PATCH_SIZE, PatchGrid
 from pyg_hsi.data.patches import PatchDataset
-from pyg_hsi.data.scene import Scene, SceneLike, as_scene
+from pyg_hsi.data.scene import Scene, SceneLike
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.patch.task import PatchTask, logits_of, with_repeats
@@ -95,8 +94,7 @@ class PatchClassifier(NetworkClassifier):
         The pixels are the valid ones of ``scene`` at ``rows`` and ``columns``. Where that layer
         works on nodes, its inputs are averaged over the patch.
         """
-        check_is_fitted(self, "class_table_")
-        view = self.band_profile_.match(as_scene(scene))
+        view = self._view(scene)
         rows, columns = np.asarray(rows, int), np.asarray(columns, int)
         inside = (rows >= 0) & (rows < view.height) & (columns >= 0) & (columns < view.width)
         if not (inside.size and inside.all() and view.valid[rows, columns].all()):

@@ -1,8 +1,11 @@
-"""Scikit-learn's SVM and random forest on single spectra, as baselines."""
+"""Scikit-learn's SVM, random forest and discriminant analysis on single spectra, as baselines."""
+
+import warnings
 
 import numpy as np
 import scipy.sparse
 from scipy.special import softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -12,10 +15,14 @@ from sklearn.utils import gen_batches
 
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
+from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Classifier
 from pyg_hsi.io.model_file import State
+from pyg_hsi.transforms.sampling import sample_classes
+from pyg_hsi.transforms.spectral import Projection
 
 _VALUES_AT_ONCE = 2**23
+_LDA_PIXELS_PER_CLASS = 10_000
 
 
 class _SpectrumClassifier(Classifier):
@@ -92,6 +99,57 @@ class SVMClassifier(_SpectrumClassifier):
             votes[:, first] += wins.sum(axis=1)
             votes[:, first + 1 :] += ~wins
         return softmax(votes, axis=1)
+
+
+class LDAClassifier(Classifier):
+    """Linear discriminant analysis on standardised bands, with a shrunken covariance.
+
+    It fits in a moment, and is hard to beat where pixels are mixtures or differences are faint.
+
+    Args:
+        shrinkage: From 0 to 1, how far the classes' covariance is drawn towards its diagonal, or
+            ``"auto"`` for the estimate of Ledoit and Wolf.
+
+    Example:
+        >>> cube = np.array([[[1.0, 2.0], [1.1, 2.2], [8.0, 9.0], [8.2, 9.1]]])
+        >>> LDAClassifier().fit(cube, np.array([[1, 1, 2, 2]])).predict(cube).tolist()
+        [[1, 1, 2, 2]]
+    """
+
+    def __init__(self, shrinkage: float | str = "auto") -> None:
+        self.shrinkage = shrinkage
+
+    def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
+        if self.shrinkage != "auto":
+            self._require("shrinkage", 0, 1, whole=False)
+        x, y = sample_classes(scenes, labels, _LDA_PIXELS_PER_CLASS)
+        counts = np.sum([one.counts() for one in labels], axis=0)
+        if counts.max() < 2:
+            raise InputError("lda needs two labels or more of some class. Label more pixels.")
+        self.present_, scaler = np.flatnonzero(counts), StandardScaler()
+        # The solver ignores a band that is constant within each class, however well it tells them
+        # apart. A little noise keeps it.
+        x = scaler.fit_transform(x) + np.random.default_rng(0).normal(0, 1e-4, x.shape)
+        priors = counts[self.present_] / counts.sum()
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a single label
+            lda = LinearDiscriminantAnalysis("lsqr", self.shrinkage, priors).fit(x, y)
+        self.projection_ = Projection(scaler.mean_, (lda.coef_ / scaler.scale_).T.copy())
+        self.intercept_ = lda.intercept_
+
+    def _predict_tile(self, tile: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        logits = self.projection_(tile[wanted]) + self.intercept_
+        if logits.shape[1] == 1:  # of two classes, the second's lead
+            logits = np.pad(logits, [(0, 0), (1, 0)])
+        out = np.zeros((len(logits), len(self.class_table_)), np.float32)
+        out[:, self.present_] = softmax(logits, axis=1)
+        return out
+
+    def _state(self) -> State:
+        return {"present": self.present_, "intercept": self.intercept_, **vars(self.projection_)}
+
+    def _restore(self, state: State) -> None:
+        self.present_, self.intercept_ = state["present"], state["intercept"]
+        self.projection_ = Projection(state["mean"], state["matrix"])
 
 
 class ForestClassifier(_SpectrumClassifier):

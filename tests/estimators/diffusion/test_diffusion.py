@@ -7,9 +7,10 @@ from sklearn.kernel_ridge import KernelRidge
 
 import pyg_hsi
 from pyg_hsi import DiffusionClassifier, DiffusionClusterer, Labels, Scene
-from pyg_hsi.estimators.diffusion import ensemble, features
-from pyg_hsi.estimators.diffusion.head import KernelHead, hold_out, leave_one_out
-from pyg_hsi.estimators.diffusion.layout import Layout
+from pyg_hsi.estimators import layout
+from pyg_hsi.estimators.diffusion import features
+from pyg_hsi.estimators.diffusion.heads import KernelHead
+from pyg_hsi.estimators.layout import Layout, folds_of
 
 
 def paint(index, noise, bands=10, seed=0):
@@ -39,9 +40,9 @@ def test_the_head_and_its_shortcuts_equal_scikit_learns_kernel_ridge():
     every = np.arange(25)
     assert_allclose(head(lambda _: x), reference(every, every), atol=5e-3)
     singly = [reference(every != one, [one])[0] for one in every]
-    assert_allclose(leave_one_out(head.gram(), y), singly, atol=1e-6)
-    held = hold_out(head.gram(), y, torch.arange(15), torch.arange(15, 25))
-    assert_allclose(held, reference(every[:15], every[15:]), atol=1e-6)
+    assert_allclose(head.leave_one_out(y), singly, atol=1e-6)
+    held = head.hold_out(lambda _: x, y, [(torch.arange(15), torch.arange(15, 25))])
+    assert_allclose(held, reference(every[:15], every[15:]), atol=1e-5)
 
 
 def test_a_tiled_scene_has_no_seams(pines, monkeypatch):
@@ -90,16 +91,17 @@ def test_a_road_of_one_pixel_survives_polygon_labels():
 
 
 @pytest.mark.parametrize(
-    ("spec", "solid"), [("random:3", False), ("random:60%", False), ("blocks:30%", True)]
+    ("spec", "scattered"), [("random:3", True), ("random:60%", True), ("blocks:30%", False)]
 )
-def test_polygons_are_told_from_dense_random_labels(fields, spec, solid):
-    assert Layout.of([pyg_hsi.split(fields[1], spec)[0]], np.random.default_rng(0)).solid == solid
+def test_polygons_are_told_from_dense_random_labels(fields, spec, scattered):
+    train = pyg_hsi.split(fields[1], spec)[0]
+    assert Layout.of([train], np.random.default_rng(0)).scattered == scattered
 
 
 def test_validation_keeps_regions_whole():
     codes = np.kron(np.resize([1, 0, 2, 0], (1, 16)), np.ones((5, 5), int))
     layout = Layout.of([Labels.from_codes(codes)], np.random.default_rng(0))
-    folds = [fold for fold in layout.halves(1000) if len(fold[1])]
+    folds = folds_of(layout.sides())
     assert folds
     for train, test in folds:
         assert not set(layout.regions[train]) & set(layout.regions[test])
@@ -108,7 +110,7 @@ def test_validation_keeps_regions_whole():
 
 def test_labels_beyond_the_landmarks_are_used(monkeypatch):
     cube, codes = paint(np.random.default_rng(0).integers(0, 2, (50, 50)), 0.35)
-    monkeypatch.setattr(ensemble, "_LANDMARKS", 30)
+    monkeypatch.setattr(layout, "_LANDMARKS", (30, 30))
     few, many = (pyg_hsi.split(codes, f"random:{n}")[0] for n in (15, 500))
     scores = [DiffusionClassifier().fit(cube, train).score(cube, codes) for train in (few, many)]
     assert scores[1] > scores[0] + 0.01

@@ -7,7 +7,9 @@ from scipy.spatial import KDTree
 
 from pyg_hsi.data.labels import Labels
 
-_MOST_LABELS = 100_000
+_LANDMARKS = 512, 1536  # the fewest and the most
+_LANDMARKS_PER_CLASS, _LABELS_PER_LANDMARK = 24, 12
+_USUAL_BOUNDARY_SHARE, _ITS_PAIRS = 0.03, 20  # assumed where few labels touch
 _MOST_HOLES = 0.125, 0.035  # per label; a random draw of 15% to 95% has more of one kind
 _SCENE_GAP = 1e6  # scenes are laid in a row, this many pixels apart
 
@@ -20,11 +22,18 @@ class Layout(NamedTuple):
     """Row and column."""
     targets: np.ndarray
     regions: np.ndarray
-    solid: bool
-    """Whether the labels are polygons, whose pixels say little more than one of them does."""
+    scattered: bool
+    """False for polygons, whose pixels say little more than one of them does."""
+    landmarks: int
+    """How many of the first pixels serve as the kernels' landmarks."""
+    counts: np.ndarray
+    """The labels of each class of the table, those past the layout's end included."""
+    boundary_share: float
+    """The share of pairs of adjacent labelled pixels whose classes differ."""
 
     @classmethod
     def of(cls, labels: list[Labels], rng: np.random.Generator) -> "Layout":
+        """The layout of each scene's ``labels``, thinned by ``rng`` if they are very many."""
         scenes = np.repeat(np.arange(len(labels)), [one.labelled.sum() for one in labels])
         pixels = np.concatenate([np.argwhere(one.labelled) for one in labels])
         targets = np.concatenate([one.index[one.labelled] for one in labels]).astype(int)
@@ -34,11 +43,21 @@ class Layout(NamedTuple):
         )
         # A dense random draw forms large regions too, but full of holes.
         holes = np.sum([_holes(one) for one in labels], axis=0) / len(targets)
-        solid = np.median(sizes[regions]) >= 4 and (holes < _MOST_HOLES).all()
-        if not solid:
-            regions = np.arange(len(targets))
-        order = _stratified_order(targets, rng)[:_MOST_LABELS]
-        return cls(scenes[order], pixels[order], targets[order], regions[order], bool(solid))
+        scattered = bool(np.median(sizes[regions]) < 4 or (holes >= _MOST_HOLES).any())
+        counts = np.bincount(targets)
+        landmarks = int(np.clip(_LANDMARKS_PER_CLASS * np.count_nonzero(counts), *_LANDMARKS))
+        if scattered:
+            regions, landmarks = np.arange(len(targets)), _LANDMARKS[1]
+        pairs, boundaries = np.sum([_adjacent_pairs(one) for one in labels], axis=0)
+        share = (boundaries + _USUAL_BOUNDARY_SHARE * _ITS_PAIRS) / (pairs + _ITS_PAIRS)
+        order = _stratified_order(targets, rng)[: _LABELS_PER_LANDMARK * landmarks]
+        kept = scenes[order], pixels[order], targets[order], regions[order]
+        return cls(*kept, scattered, landmarks, counts, float(share))
+
+    def first(self, count: int) -> "Layout":
+        """The layout of the first ``count`` labels alone."""
+        scenes, pixels, targets, regions = (values[:count] for values in self[:4])
+        return self._replace(scenes=scenes, pixels=pixels, targets=targets, regions=regions)
 
     def spacing(self) -> float:
         """The distance within which nearly every label has another."""
@@ -46,24 +65,30 @@ class Layout(NamedTuple):
         distances = distances[distances < _SCENE_GAP / 2]
         return max(float(np.quantile(distances, 0.95)), 2.0) if len(distances) else 2.0
 
-    def halves(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Four pairs of training and test places among the first ``count`` labels.
+    def sides(self) -> np.ndarray:
+        """``[2, labels]``: in which half of its class, 0 or 1, each label lies.
 
         Each class is cut in two along its length and then its breadth, between regions where it
-        has several, and each half is tested from the other.
+        has several. A class that cannot be cut has -1.
         """
-        places, targets, regions = self._places[:count], self.targets[:count], self.regions[:count]
+        places, targets, regions = self._places, self.targets, self.regions
         sides = np.full((2, len(targets)), -1)
         for target in np.flatnonzero(np.bincount(targets) > 1):
             members = np.flatnonzero(targets == target)
             centred = places[members] - places[members].mean(0)
             for side, axis in zip(sides, np.linalg.eigh(centred.T @ centred)[1].T):
                 side[members] = _cut(centred @ axis, regions[members])
-        return [(np.flatnonzero(s != k), np.flatnonzero(s == k)) for s in sides for k in (0, 1)]
+        return sides
 
     @property
     def _places(self) -> np.ndarray:
         return self.pixels + np.outer(self.scenes, [0, _SCENE_GAP])
+
+
+def folds_of(sides: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each part of each row of ``sides``, the places outside and inside it. -1 is no part."""
+    parts = [row == part for row in sides for part in np.setdiff1d(row, -1)]
+    return [(np.flatnonzero(~inside), np.flatnonzero(inside)) for inside in parts]
 
 
 def _cut(along: np.ndarray, regions: np.ndarray) -> np.ndarray:
@@ -84,6 +109,15 @@ def _holes(labels: Labels) -> np.ndarray:
         found[1:-1] += (index[:-2] == index[2:]) & (index[2:] >= 0)
     axes[labels.labelled] = 0
     return np.array([np.count_nonzero(axes), np.count_nonzero(axes == 2)])
+
+
+def _adjacent_pairs(labels: Labels) -> np.ndarray:
+    """How many pairs of labelled pixels are adjacent, and how many of them differ in class."""
+    found = np.zeros(2, int)
+    for index in (labels.index, labels.index.T):
+        both = (index[1:] >= 0) & (index[:-1] >= 0)
+        found += np.count_nonzero(both), np.count_nonzero(both & (index[1:] != index[:-1]))
+    return found
 
 
 def _stratified_order(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,14 +8,14 @@ from scipy.spatial import KDTree
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.diffusion.features import FeatureSpace
-from pyg_hsi.estimators.diffusion.layout import Layout
+from pyg_hsi.estimators.layout import Layout
 
 _PROBES = 8
 _CELL = 4
 
 
 @dataclass(eq=False)
-class Footprints:
+class TrainingAreas:
     """For each training scene with scattered labels: its size, labels and a few spectra."""
 
     shapes: list[list[int]]
@@ -25,8 +25,8 @@ class Footprints:
     spacing: float
 
     @classmethod
-    def of(cls, scenes: list[Scene], layout: Layout, space: FeatureSpace) -> "Footprints":
-        if layout.solid:
+    def of(cls, scenes: list[Scene], layout: Layout, space: FeatureSpace) -> "TrainingAreas":
+        if not layout.scattered:
             return cls([], [], [], 0.0)
         pixels = [layout.pixels[layout.scenes == number] for number in range(len(scenes))]
         probes = [_probe(scene, places[:_PROBES], space) for scene, places in zip(scenes, pixels)]
@@ -49,7 +49,7 @@ class Footprints:
 
     def nearness(self, number: int, window: Window) -> np.ndarray:
         """1 within twice the labels' spacing of one of them, falling to 0 at three times."""
-        if number < 0:
+        if number < 0 or not self.pixels or not len(self.pixels[number]):
             return np.zeros(window.shape, np.float32)
         (rows, row), (columns, column) = (
             np.unique(np.arange(side.start, side.stop) // _CELL, return_inverse=True)
