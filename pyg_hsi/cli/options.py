@@ -42,10 +42,13 @@ def add_input(parser: ArgumentParser, labels: bool = True) -> None:
         help="a plain tray or belt; auto drops it where whole images are labelled",
     )
     add("--drop-bands", metavar="LIST", help="as in 1-3,104-108 or 1350-1450nm")
-    add("--key", metavar="NAME", help="the cube's name in a MATLAB, HDF5 or .npz file")
-    add("--band-axis", metavar="N", type=int, help="0 if an array file has its bands first")
+    add("--key", metavar="NAME", help="the cube's name in a MATLAB, HDF5, Zarr or .npz file")
+    add("--band-axis", metavar="N", type=int, help="in an array file: 0 if first, 2 if last")
     add("--nodata", metavar="VALUE", type=float, help="the stored value for missing data")
     add("--scale", metavar="FACTOR", type=float, help="from stored values to physical ones")
+    add("--white", metavar="FILE", help="a lab camera's white reference (WHITEREF_x beside x)")
+    add("--dark", metavar="FILE", help="its dark reference (DARKREF_x beside x)")
+    add("--no-references", dest="references", action="store_false", help="keep the raw counts")
 
 
 def add_labels(group: Group, required: bool = False) -> None:

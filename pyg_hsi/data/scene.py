@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias, get_args
+from typing import TYPE_CHECKING, TypeAlias, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,9 @@ from pyg_hsi.data.spectral_axis import SpectralAxis, SpectralUnit
 from pyg_hsi.data.validity import Validity, find_validity
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
+
+if TYPE_CHECKING:
+    from xarray import DataArray
 
 _SAMPLE_PIXELS = 2048
 
@@ -73,7 +76,7 @@ class Scene:
         if wavelengths is not None:
             axis = SpectralAxis(np.asarray(wavelengths, float), spectral_unit)
         if hasattr(cube, "dims"):
-            cube = DataArrayCube(cube, name)
+            cube = DataArrayCube(cast("DataArray", cube), name)
             declared = cube.array.attrs
             axis = cube.spectral_axis() if axis is None else axis
             georeference = georeference or grid_georeference(cube.array)

@@ -139,8 +139,8 @@ def _is_panchromatic(finest: Raster, layers: list[Raster]) -> bool:
 def _same_extent(first: Raster, second: Raster) -> bool:
     if not (first.georeference and second.georeference):
         return False
-    spans = [
+    span, other = (
         np.multiply(place.transform[:6], [*one.cube.shape[1::-1], 1] * 2)
         for one, place in ((first, first.georeference), (second, second.georeference))
-    ]
-    return first.georeference.crs == second.georeference.crs and np.allclose(*spans, rtol=1e-9)
+    )
+    return first.georeference.crs == second.georeference.crs and np.allclose(span, other, 1e-9)

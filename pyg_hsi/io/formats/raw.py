@@ -68,7 +68,7 @@ class RawArray:
             for corner, out in zip(corners, values.reshape(-1, *values.shape[axis:])):
                 target = out if is_whole else buffer
                 file.seek(self.offset + sum(map(mul, corner, strides)))
-                if file.readinto(target) < target.nbytes:
+                if file.readinto(target.data) < target.nbytes:
                     raise EOFError("it ends too soon")
                 if not is_whole:
                     out[...] = buffer[wanted]

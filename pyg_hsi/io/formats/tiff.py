@@ -86,7 +86,7 @@ def _pages(path: Path, file: TiffFile) -> list[TiffPage]:
     """The pages of the commonest size, without overviews, masks and thumbnails."""
     if len(file.pages) > MAX_PAGES:
         raise InputError(f"{path} has {len(file.pages):,} pages; the limit is {MAX_PAGES:,}.")
-    file.filehandle.seek(file.pages.next_page_offset)
+    file.filehandle.seek(file.pages.next_page_offset or 0)
     if struct.unpack(file.tiff.offsetformat, file.filehandle.read(file.tiff.offsetsize))[0]:
         raise EOFError(f"its list of pages breaks off after {len(file.pages)}")
     pages = [page.aspage() for page in file.pages]
