@@ -123,9 +123,10 @@ def _find(scene: Scene) -> Border | None:
 
 def _surrounds(background: np.ndarray, rim: np.ndarray) -> bool:
     sides = background[0], background[-1], background[:, 0], background[:, -1]
-    share = background[rim].mean()
+    share = float(background[rim].mean())
     is_tight = share >= _TIGHT_SHARE and 1 - share < (1 - background.mean()) / 2
-    return min(map(np.mean, sides)) >= _SIDE_SHARE and (share >= _BORDER_SHARE or is_tight)
+    is_on_each_side = all(side.mean() >= _SIDE_SHARE for side in sides)
+    return is_on_each_side and (share >= _BORDER_SHARE or is_tight)
 
 
 def _stand_out(distance: np.ndarray, samples: np.ndarray, background: np.ndarray) -> bool:

@@ -16,6 +16,7 @@ from PIL import Image
 from rasterio import Affine
 from rasterio.features import shapes
 
+from pyg_hsi.data.classes import Colour
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.labels.features import Features
 from pyg_hsi.io.labels.legend import parse_colour
@@ -81,7 +82,8 @@ def read_roi_xml(path: Path) -> Features:
         regions = read_xml(path, MAX_ROI_XML_BYTES).findall("{*}Region")
         if not regions:
             raise InputError(f"{path} is XML but holds no ENVI regions of interest. Export them.")
-        names, geometries, systems, colours = [], [], set(), {}
+        names, geometries, systems = [], [], set()
+        colours: dict[str, Colour | None] = {}
         for region in regions:
             name = region.attrib["name"].strip()
             if region.find("{*}PixelDef") is not None:

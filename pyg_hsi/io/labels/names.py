@@ -124,7 +124,7 @@ def _usual_spellings(path: Path, counts: Counter[str]) -> dict[str, str]:
     alike = defaultdict(list)
     for name in counts:
         alike[name_key(name)].append(name)
-    usual = {}
+    usual: dict[str, str] = {}
     for names in alike.values():
         chosen = " ".join(max(names, key=lambda name: (counts[name], name.islower())).split())
         usual |= dict.fromkeys(names, chosen)

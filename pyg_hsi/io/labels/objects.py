@@ -17,6 +17,7 @@ from pyg_hsi.io.raster import Wanted
 from pyg_hsi.io.scene_lists import SceneEntry, match_folder
 
 if TYPE_CHECKING:
+    from pyg_hsi.io.labels.features import Value
     from pyg_hsi.io.labels.locate import Locator
 
 _ID_FIELDS = "id", "object", "object_id", "fid", "name"
@@ -90,7 +91,7 @@ class ObjectSource:
         if features.is_empty.all():
             raise InputError(f"{path} holds no polygons. Check that the layer was saved.")
         name = features.choose_field(self.field) if self.field else features.find_field(*_ID_FIELDS)
-        values = features.values(name) if name else [None]
+        values: list[Value] = features.values(name) if name else [None]
         if self.field and None in values:
             raise InputError(
                 f"Feature {values.index(None) + 1} of {path} has no {name}. Fill it in."

@@ -41,4 +41,6 @@ def _points(table: Table, x: str, y: str) -> np.ndarray | None:
         return None
     numbers = table.numbers(x, y)
     is_given = ~np.isnan(numbers).any(0)
-    return np.where(is_given, shapely.points(numbers.T), None) if is_given.any() else None
+    points = shapely.points(numbers.T)
+    points[~is_given] = None
+    return points if is_given.any() else None
