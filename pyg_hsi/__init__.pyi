@@ -7,6 +7,7 @@ from . import nn as nn
 from . import plot as plot
 from . import postprocess as postprocess
 from . import transforms as transforms
+from . import viewer as viewer
 from . import workflows as workflows
 from .api import load_model as load_model
 from .api import read_labels as read_labels

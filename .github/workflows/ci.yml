@@ -14,6 +14,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - run: sudo bash .ci/packages
       - run: bash .ci/${{ matrix.script }}
         env:
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu

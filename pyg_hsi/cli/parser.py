@@ -11,6 +11,7 @@ COMMANDS = [  # modules of pyg_hsi.cli.commands
     "info",
     "classify",
     "cluster",
+    "label",
     "predict",
     "evaluate",
     "sample",
