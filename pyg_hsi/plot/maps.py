@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from pyg_hsi.strings import one_line
 _PANEL_AREA = 14.0
 _LONGEST_SIDE = 9.0
 _ROW_WIDTH = 16.0
+_CHART_WIDTH, _CHART_HEIGHT = 7.0, 3.6
 _LETTERS_PER_INCH = 11
 
 
@@ -59,17 +60,27 @@ def plot_maps(
 
 
 def plot_panels(
-    panels: Sequence[Panel], legends: Mapping[str, ClassTable], columns: int | None = None
+    panels: Sequence[Panel],
+    legends: Mapping[str, ClassTable],
+    columns: int | None = None,
+    chart: Callable[[Axes], None] | None = None,
 ) -> Picture:
-    """Draw images in a grid of ``columns``, by default as many as fit, with titled legends."""
+    """Draw images in a grid of ``columns``, by default as many as fit, with titled legends.
+
+    ``chart`` draws on axes below the images.
+    """
     width, height = panel_size(panels[0].image.shape)
     if columns is None or columns * width > _ROW_WIDTH + _LONGEST_SIDE / 2:
         rows = math.ceil(len(panels) / max(1, int(_ROW_WIDTH / width)))
         columns = math.ceil(len(panels) / rows)
     rows = math.ceil(len(panels) / columns)
-    picture = Picture(columns * (width + 0.2), rows * (height + 0.7))
-    for place, panel in enumerate(panels, 1):
-        draw_panel(picture.add_subplot(rows, columns, place), panel)
+    heights = [height + 0.7] * rows + [_CHART_HEIGHT] * bool(chart)
+    picture = Picture(max(columns * (width + 0.2), _CHART_WIDTH * bool(chart)), sum(heights))
+    grid = picture.add_gridspec(len(heights), columns, height_ratios=heights)
+    for place, panel in enumerate(panels):
+        draw_panel(picture.add_subplot(grid[place]), panel)
+    if chart:
+        chart(picture.add_subplot(grid[-1, :]))
     add_legend(picture, legends)
     return picture
 

@@ -84,3 +84,16 @@ def draw_spectra(axes: Axes, scene: Scene, spectra: np.ndarray, classes: ClassTa
         axes.plot(x, y, color=colour, lw=1.4, marker=marker, path_effects=outline)
     axes.set_xlabel("Band" if scene.wavelengths is None else "Wavelength (nm)")
     axes.set_title("Mean spectra", size=11)
+
+
+def draw_mean_spectra(axes: Axes, pairs: list[tuple[Scene, Labels]]) -> None:
+    """Draw each class's mean spectrum over the scenes that have the bands of the first."""
+    first, labels = pairs[0]
+    sums, counts = np.zeros((2, len(labels.classes), first.bands))
+    for scene, one in pairs:
+        if scene.bands == first.bands and np.array_equal(scene.wavelengths, first.wavelengths):
+            pixels = one.counts()[:, None]
+            sums[:, scene.good_bands] += np.nan_to_num(mean_spectra(scene, one)) * pixels
+            counts[:, scene.good_bands] += pixels
+    means = (sums / np.where(counts > 0, counts, np.nan))[:, first.good_bands]
+    draw_spectra(axes, first, means, labels.classes)

@@ -17,8 +17,7 @@ from pyg_hsi.evaluation.scores import Scores
 from pyg_hsi.io.marks import Kind, mark
 from pyg_hsi.plot.confusion import plot_confusion
 from pyg_hsi.plot.picture import Picture
-from pyg_hsi.plot.preview import preview_step
-from pyg_hsi.plot.spectra import draw_spectra, mean_spectra
+from pyg_hsi.plot.spectra import draw_mean_spectra
 from pyg_hsi.strings import one_line
 from pyg_hsi.workflows.overview import Shown, overview_panels
 
@@ -90,32 +89,12 @@ def _spectra(
         each = enumerate(report.holdout.train)
         pairs = [(shown.open_scene(at), one.with_classes(labelled)) for at, one in each]
         return "training labels", labelled, _chart(pairs)
-    scenes = zip(map(shown.open_scene, shown.previews), shown.previews.values())
-    pairs = [(scene, _unthinned(codes, scene, mapped)) for scene, codes in scenes]
-    return "mapped pixels shown above", mapped, _chart(pairs)
-
-
-def _unthinned(codes: np.ndarray, scene: Scene, classes: ClassTable) -> Labels:
-    """A thinned map as labels on its scene."""
-    index, step = np.full(scene.shape[:2], -1, np.int16), preview_step(scene.shape)
-    index[::step, ::step] = np.where(
-        codes == classes.nodata, -1, np.searchsorted(classes.codes, codes)
-    )
-    return Labels(index, classes)
+    return "mapped pixels shown above", mapped, _chart(shown.mapped(mapped))
 
 
 def _chart(pairs: list[tuple[Scene, Labels]]) -> str:
-    """Each class's mean spectrum over the scenes that have the bands of the first."""
-    first, labels = pairs[0]
-    sums, counts = np.zeros((2, len(labels.classes), first.bands))
-    for scene, one in pairs:
-        if scene.bands == first.bands and np.array_equal(scene.wavelengths, first.wavelengths):
-            pixels = one.counts()[:, None]
-            sums[:, scene.good_bands] += np.nan_to_num(mean_spectra(scene, one)) * pixels
-            counts[:, scene.good_bands] += pixels
-    means = (sums / np.where(counts > 0, counts, np.nan))[:, first.good_bands]
     picture = Picture(8, 3.4)
-    draw_spectra(picture.add_subplot(), first, means, labels.classes)
+    draw_mean_spectra(picture.add_subplot(), pairs)
     return _svg(picture)
 
 

@@ -1,7 +1,7 @@
 """The picture of a job: for each scene its false colour, its labels and its map."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,8 @@ from pyg_hsi.evaluation.scores import ClusterScores
 from pyg_hsi.plot.maps import Panel, plot_panels
 from pyg_hsi.plot.paint import matched_colours, paint, paint_labels
 from pyg_hsi.plot.picture import Picture
-from pyg_hsi.plot.preview import false_colour
+from pyg_hsi.plot.preview import false_colour, preview_step
+from pyg_hsi.plot.spectra import draw_mean_spectra
 
 
 class Shown(NamedTuple):
@@ -28,10 +29,26 @@ class Shown(NamedTuple):
     open_scene: Callable[[int], Scene] | None
     """Gives a scene by its position, if the job read cubes."""
 
+    def mapped(self, classes: ClassTable) -> list[tuple[Scene, Labels]]:
+        """Each shown scene, with its thinned map as labels."""
+        assert self.open_scene
+        pairs = []
+        for place, codes in self.previews.items():
+            scene = self.open_scene(place)
+            index, step = np.full(scene.shape[:2], -1, np.int16), preview_step(scene.shape)
+            index[::step, ::step] = np.where(
+                codes == classes.nodata, -1, np.searchsorted(classes.codes, codes)
+            )
+            pairs.append((scene, Labels(index, classes)))
+        return pairs
+
 
 def plot_overview(report: Report, shown: Shown) -> Picture:
     rows, legends = overview_panels(report, shown)
-    return plot_panels([panel for row in rows for panel in row], legends, len(rows[0]))
+    chart = None
+    if hasattr(report.model, "n_clusters"):  # people name clusters by their spectra
+        chart = partial(draw_mean_spectra, pairs=shown.mapped(next(reversed(legends.values()))))
+    return plot_panels([panel for row in rows for panel in row], legends, len(rows[0]), chart)
 
 
 def overview_panels(
