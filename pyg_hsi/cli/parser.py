@@ -14,6 +14,7 @@ COMMANDS = [  # modules of pyg_hsi.cli.commands
     "label",
     "predict",
     "evaluate",
+    "suggest",
     "sample",
     "estimate",
     "benchmark",

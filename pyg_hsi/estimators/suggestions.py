@@ -70,6 +70,8 @@ def suggest(
         check_grid("pixels to choose from", np.shape(where), scene)
         allowed &= np.asarray(where, bool)
     _check_count(count, int(allowed.sum()))
+    if seed not in range(2**32):
+        raise InputError(f"The seed must be from 0 to {2**32 - 1}; got {seed!r}.")
     candidates = _thin(allowed, seed)
     if model is None and np.count_nonzero(labels.counts()) < 2:
         pixels, x = _embed(scene, candidates, seed, device)
@@ -114,7 +116,10 @@ def _embed(
 def _predict(model: Classifier, scene: Scene, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the wanted pixels, and their probabilities."""
     pixels, probabilities = [], []
-    for part in model.predict_windows(scene, where=wanted, probabilities=True, check_units=False):
+    parts = model.predict_windows(
+        scene, where=wanted, probabilities=True, check_units=False, adapt="off"
+    )
+    for part in parts:
         assert part.probabilities is not None
         pixels.append(_pixels_in(wanted, part.window))
         probabilities.append(part.probabilities[wanted[part.window]])

@@ -8,3 +8,4 @@ from .sampling import sample as sample
 from .scoring import compare as compare
 from .scoring import score as score
 from .source import Source as Source
+from .suggestions import suggest as suggest
