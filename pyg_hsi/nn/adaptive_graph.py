@@ -79,8 +79,8 @@ class AdaptiveGraph(nn.Module):
         Args:
             x: The features, ``[nodes, channels]``.
             prior: The priors, ``[nodes, prior_channels]``, or None.
-            pos: The positions, ``[nodes, 2]``. Without ``batch``, fewer rows are those of one
-                patch, and ``x`` runs through several such patches.
+            pos: The positions, ``[nodes, dimensions]``. Without ``batch``, fewer rows are those of
+                one patch, and ``x`` runs through several such patches.
             batch: Each node's graph. The graphs may differ in size.
             dense: Without ``batch``, give the weights as ``[patches, targets, sources]``, which
                 the layers also take.
@@ -103,7 +103,7 @@ class AdaptiveGraph(nn.Module):
         return sort_edge_index(torch.cat(edges, 1), torch.cat(weights), len(x), sort_by_row=False)
 
     def _walk(self, x: Tensor, prior: Tensor | None, pos: Tensor) -> Tensor:
-        """The dense weights of graphs of one size, with ``pos`` as ``[graphs or 1, nodes, 2]``."""
+        """The dense weights of graphs of one size, with ``pos`` as ``[graphs or 1, nodes, d]``."""
         nodes = pos.size(1)
         delta = normalised_distances(pos)  # eq. 3
         qkv = self.lin_qkv(x).view(-1, nodes, 3, self.heads, x.size(1) // self.heads)
@@ -160,9 +160,9 @@ class PairLayer(nn.Module):
 
 
 def normalised_distances(pos: Tensor) -> Tensor:
-    """Eq. 3: the distances among ``[..., nodes, 2]`` positions, as shares of the greatest."""
-    pos = pos.to(torch.promote_types(pos.dtype, torch.float32)).movedim(-1, 0).contiguous()
-    distances = torch.hypot(*(axis[..., None] - axis[..., None, :] for axis in pos))
+    """Eq. 3: the distances among ``[..., nodes, d]`` positions, as shares of the greatest."""
+    pos = pos.to(torch.promote_types(pos.dtype, torch.float32))
+    distances = torch.cdist(pos, pos, compute_mode="donot_use_mm_for_euclid_dist")  # keeps ties
     return distances / distances.amax(dim=(-2, -1), keepdim=True).clamp_min(1e-12)
 
 

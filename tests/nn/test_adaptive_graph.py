@@ -51,3 +51,13 @@ def test_a_batch_of_unequal_graphs_in_any_order_gives_each_graphs_own_edges(size
     edge_index, weight = graph(x, prior, pos, batch)
     assert torch.equal(edge_index.flip(0), expected.nonzero().T)
     assert_close(weight, expected[expected != 0])
+
+
+def test_positions_may_have_any_number_of_dimensions():
+    graph, x, pos = (
+        AdaptiveGraph(8, 0, heads=2, k=2, candidates=3),
+        torch.randn(9, 8),
+        torch.rand(9, 2),
+    )
+    padded = torch.cat([torch.ones(9, 1), pos], dim=1)
+    assert_close(graph(x, None, padded, dense=True), graph(x, None, pos, dense=True))

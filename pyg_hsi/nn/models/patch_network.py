@@ -22,7 +22,11 @@ class PatchNetwork(nn.Module):
             reset(module)
 
     def forward(
-        self, data: Data | Tensor, index: Tensor | None = None, batch: Tensor | None = None
+        self,
+        data: Data | Tensor,
+        index: Tensor | None = None,
+        batch: Tensor | None = None,
+        batch_size: int | None = None,
     ) -> Tensor:
         """Classify patches.
 
@@ -32,11 +36,15 @@ class PatchNetwork(nn.Module):
             index: With distinct spectra, each patch's pixels among them, ``[patches, size, size]``.
                 With ``x``, PyG's ``Explainer`` passes ``edge_index`` here, which is not read.
             batch: With the ``x`` of several patches, each node's patch.
+            batch_size: The number of those patches, which ``torch.export`` cannot read off
+                ``batch``.
 
         Returns:
             The logits, ``[patches, num_classes]``.
         """
-        return self.head(self.features(*spectra_and_index(data, index, batch)))
+        if batch is not None and batch_size is None:
+            batch_size = int(batch.max()) + 1
+        return self.head(self.features(*spectra_and_index(data, index, batch_size)))
 
     def features(self, x: Tensor, index: Tensor) -> Tensor:
         """What enters the last linear layer, one row for each patch of ``x[index]``."""
@@ -48,13 +56,13 @@ class PatchNetwork(nn.Module):
 
 
 def spectra_and_index(
-    data: Data | Tensor, index: Tensor | None, batch: Tensor | None = None
+    data: Data | Tensor, index: Tensor | None, patches: int | None = None
 ) -> tuple[Tensor, Tensor]:
     """Any form of a :class:`PatchNetwork`'s input, as spectra and an index into them."""
     x = data if isinstance(data, Tensor) else data.x
     if index is not None and index.dim() == 3:
         return x, index
-    patches = getattr(data, "num_graphs", 1) if batch is None else int(batch.max()) + 1
+    patches = patches or getattr(data, "num_graphs", 1)
     size = math.isqrt(len(x) // patches)
     if x.dim() != 2 or patches * size * size != len(x):
         raise InputError(

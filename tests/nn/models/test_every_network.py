@@ -140,6 +140,14 @@ def test_export(network, x):
     assert_close(exported(*other), network(*other))
 
 
+@torch.no_grad()
+def test_export_with_pygs_arguments(x):
+    network = NETWORKS["dapgnet"]().eval()
+    arguments = EDGES, torch.arange(16) // 4, 4
+    exported = torch.export.export(network, (x, *arguments)).module()
+    assert_close(exported(-x, *arguments), network(-x, torch.arange(16).view(4, 2, 2)))
+
+
 class Means(torch.nn.Module):
     """An explainer needs one tensor, where a variational encoder gives two."""
 
