@@ -113,7 +113,7 @@ def read_labels(
         ('Corn-notill', 'Corn-mintill')
     """
     scene = None if scene is None else as_scene(scene)
-    sources = [[_path(one, "labels")] for one in as_sources(source) or [source]]
+    sources = [[_path(one, "labels")] for one in as_sources(source)] or [[_path(source, "labels")]]
     options = LabelOptions(field, key, zero_is_class, ignore, read_legend(classes))
     return read_label_sources(sources, [scene], options)[0]
 
@@ -179,7 +179,8 @@ def read_labelled(
     images that a list's ``class`` column labels whole.
     """
     options = LabelOptions(field, None, zero_is_class, ignore, read_legend(classes))
-    first, *others = as_sources(labels) or [None]
+    sources = as_sources(labels)
+    first, others = sources[0] if sources else None, sources[1:]
     mask_file = mask if isinstance(mask, str | Path) else None
     entries = list_scenes(source, first, mask_file, field=field, zero_is_class=zero_is_class)
     unlabelled = [entry.name for entry in entries if entry.labels is None]

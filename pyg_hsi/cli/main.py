@@ -14,6 +14,8 @@ from pyg_hsi.cli.console import notes, say, stop_on_signals
 from pyg_hsi.cli.parser import UsageError, build_parser
 from pyg_hsi.errors import InputError
 
+_RESULTS = "map", "table", "save", "folds", "novelty", "report"
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
@@ -28,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command is None:
             parser.print_help(sys.stderr)
             return 2
-        if "table" in args and not any(map(vars(args).get, ("map", "table", "save", "folds"))):
+        if "table" in args and not any(map(vars(args).get, _RESULTS)):
             kept = "-o/--output MAP" + ", --save FILE" * ("save" in args)
             raise UsageError(f"Nothing would be kept. Give {kept} or --table FILE.")
         args.command_line = shlex.join(["pyg-hsi", *(sys.argv[1:] if argv is None else argv)])

@@ -99,6 +99,37 @@ def add_device(group: Group) -> None:
     group.add_argument("--device", help="such as cpu or cuda:1 (default: CUDA if there is one)")
 
 
+def add_new_ground(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("other dates and unseen classes").add_argument
+    add(
+        "--adapt",
+        choices=["auto", "on", "off"],
+        default="auto",
+        help="correct a scene's gain and offset towards the training scenes'; auto, on evidence",
+    )
+    add(
+        "--no-check-units",
+        dest="check_units",
+        action="store_false",
+        help="map a scene even if it is unlike the training scenes",
+    )
+    add("--novelty", metavar="FILE", help="a map that is higher where a pixel is like no class")
+    add(
+        "--unknown",
+        metavar="SHARE",
+        nargs="?",
+        type=share,
+        const=0.05,
+        help="map novel pixels as 'unknown', at the cost of this share of the known ones (5%%)",
+    )
+
+
+def share(text: str) -> float:
+    """``5%`` or ``0.05`` as a fraction."""
+    number = float(text.replace(",", ".").removesuffix("%"))
+    return number / 100 if text.endswith("%") else number
+
+
 def add_maps(parser: ArgumentParser, fits: bool) -> None:
     """A command that ``fits`` a model has more to write."""
     add = parser.add_argument_group("the map").add_argument

@@ -69,7 +69,7 @@ class Folds:
         for folds in self.maps:
             highest = maximum_filter(folds, 2 * NEAR + 1)
             lowest = minimum_filter(folds.view(np.uint32), 2 * NEAR + 1)  # -1 becomes the largest
-            close += np.count_nonzero((highest != lowest) & (folds >= 0))
+            close += int(np.count_nonzero((highest != lowest) & (folds >= 0)))
         return {
             "count": self.count,
             "by": self.by,
@@ -158,7 +158,7 @@ def make_folds(
         )
     if by is None:
         by = "scenes" if _scenes_suffice(labels, count) else "objects" if objects else "regions"
-    ids: Sequence[np.ndarray | None] = objects or [None] * len(labels)
+    ids: Sequence[np.ndarray | None] = [None] * len(labels) if objects is None else objects
     sizes = [np.count_nonzero(one.labelled) for one in labels]
     if by == "scenes":
         units = numbered(np.repeat(np.arange(len(labels)), sizes))

@@ -2,11 +2,12 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.labels import Labels, share_classes
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.splits import SplitSpec, near, split
@@ -74,6 +75,16 @@ class Holdout:
             raise InputError("No label lies on a valid pixel, so there is nothing to score by.")
         return holdout
 
+    def with_unknown(self, classes: ClassTable) -> "Holdout":
+        """Test every class that did not train as unknown, the last of a map's ``classes``."""
+        if not self.test:
+            return self
+        trained = np.flatnonzero(np.sum([one.counts() for one in self.train], axis=0))
+        places = self.train[0].classes.find(self.test[0].classes)
+        places = [place if place in trained else len(classes) - 1 for place in places]
+        codes = [classes.codes[place] for place in places]
+        return replace(self, test=[one.recode(codes, classes) for one in self.test])
+
     def _check(self) -> None:
         if not _counts(self.test):
             raise InputError(
@@ -86,7 +97,11 @@ class Holdout:
         both = share_classes([*self.train, *self.test])
         trained, tested = _counts(both[: len(self.train)]), _counts(both[len(self.train) :])
         if names := ", ".join(name for name in tested if name not in trained):
-            logger.warning("No training pixel of class %s: its test pixels will be wrong.", names)
+            logger.warning(
+                "No training pixel of class %s: its test pixels will be wrong, unless --unknown "
+                "finds them.",
+                names,
+            )
         if names := ", ".join(name for name in trained if name not in tested):
             logger.warning("No test pixel of class %s: it is left out of AA.", names)
 

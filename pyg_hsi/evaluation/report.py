@@ -100,8 +100,8 @@ class Report:
         lines = self.estimates.summary() if self.estimates else []
         if self.folds:
             lines.append(str(self.folds))
-            if self.settings.get("min_area"):
-                lines.append("The scores are of the map before its small regions were merged.")
+            if self.settings.get("min_area") or self.settings.get("unknown"):
+                lines.append("The scores are of the map before --min-area and --unknown.")
         elif self.holdout and (self.holdout.train or self.holdout.test):
             lines.append(str(self.holdout))
         elif self.scores:
@@ -122,6 +122,10 @@ class Report:
         places = list(range(len(classes)))
         if isinstance(self.scores, ClassScores):
             table, places = tables.pop(), classes.find(self.scores.classes)
+            unscored = sorted(set(range(len(classes))) - set(places))
+            blank = ["-"] * (len(table.header) - 1)
+            rows = [*table.rows, *([classes.names[at], *blank] for at in unscored)]
+            table, places = Table(table.header, rows), places + unscored
         for heading, cells in self._columns(self.areas).items():
             table = table.with_column(heading, [cells[at] if at >= 0 else "-" for at in places])
         return [table, *tables]

@@ -68,9 +68,8 @@ def allocate(areas: Areas, count: int, minimum: int | None) -> np.ndarray:
     if not 0 < count <= areas.pixels.sum():
         raise InputError(f"Cannot draw {count:,} of the map's {areas.pixels.sum():,} pixels.")
     if minimum is None:
-        minimum = np.clip(
-            count // (2 * np.count_nonzero(areas.pixels)), 2, _ENOUGH_FOR_A_RARE_CLASS
-        )
+        equal_share = count // int(np.count_nonzero(areas.pixels))
+        minimum = min(max(equal_share // 2, 2), _ENOUGH_FOR_A_RARE_CLASS)
     if minimum < 2:
         raise InputError(f"An interval needs 2 points or more in each class; got {minimum}.")
     wanted = np.minimum(minimum, areas.pixels)

@@ -44,7 +44,7 @@ class MinArea(NamedTuple):
         middle = [
             slice(side // 2, side // 2 + 1) for side in (scene.shape[:2] if scene else (0, 0))
         ]
-        if np.isnan(pixel_areas(scene and scene.georeference, Window(*middle))).all():
+        if np.isnan(pixel_areas(scene.georeference if scene else None, Window(*middle))).all():
             raise InputError(
                 f"{scene.name if scene else 'The map'} has no coordinate system, so its pixels "
                 "have no known area. Give the minimum area as a number of pixels."

@@ -98,13 +98,16 @@ def scene_facts(scene: Scene, labels: Labels | None = None) -> SceneFacts:
     return cast(SceneFacts, plain(facts))
 
 
-def log_left_out(scene: Scene) -> None:
+def log_left_out(*scenes: Scene) -> None:
     """Say which bands and how many pixels are left out, if any."""
-    if scene.dropped_bands:
-        logger.info("Left out bands %s.", bands_in_words(_dropped(scene)))
-    if invalid := scene.valid.size - scene.valid.sum():
-        share = f"{invalid:,} of the {scene.valid.size:,}"
-        logger.info("Left out %s pixels of %s as invalid or masked.", share, scene.name)
+    for scene in scenes:
+        if scene.dropped_bands:
+            logger.info("Left out bands %s.", bands_in_words(_dropped(scene)))
+    pixels = sum(scene.valid.size for scene in scenes)
+    if invalid := pixels - sum(np.count_nonzero(scene.valid) for scene in scenes):
+        share = f"{invalid:,} of the {pixels:,}"
+        name = scenes[0].name if len(scenes) == 1 else f"{len(scenes):,} scenes"
+        logger.info("Left out %s pixels of %s as invalid or masked.", share, name)
 
 
 def bands_in_words(dropped: dict[str, list[int]]) -> str:

@@ -35,6 +35,7 @@ from pyg_hsi.workflows.writer import write_maps
 
 if TYPE_CHECKING:
     from pyg_hsi.estimators.base import Classifier, SceneEstimator
+    from pyg_hsi.transforms.shift import Adapt
 
 
 def classify(
@@ -52,6 +53,9 @@ def classify(
     objects: str | Path | None = None,
     object_field: str | None = None,
     min_area: int | str | None = None,
+    check_units: bool = True,
+    adapt: "Adapt" = "auto",
+    unknown: float | None = None,
 ) -> Report:
     """Train on the source's labels, map its scenes, and score the held-out labels if any.
 
@@ -72,6 +76,7 @@ def classify(
             them; to each of the ``"regions"`` of valid pixels; or to each of the ``"scenes"``.
         object_field: The attribute that names the objects of a vector file.
         min_area: Merge smaller regions into their neighbours: pixels, or as in ``"0.5ha"``.
+        check_units, adapt, unknown: As for :meth:`pyg_hsi.estimators.Classifier.predict`.
 
     Returns:
         The fitted ``model``, its ``scores`` and the map's ``areas``, which print as a table.
@@ -81,7 +86,7 @@ def classify(
         >>> report.scores.oa > 0.2, int(report.areas.pixels.sum())
         (True, 21025)
     """
-    mapper = Mapper(source, outputs, objects, object_field, min_area)
+    mapper = Mapper(source, outputs, objects, object_field, min_area, check_units, adapt, unknown)
     choices = {"model": model, "set": settings, "seed": seed, "device": device}
     testing = {"split": split, "folds": folds, "fold_by": fold_by, "buffer": buffer}
     source.require_labels()
@@ -107,6 +112,8 @@ def classify(
         del labels, tests, ids  # each is as large as the map
         with report.watch.stage("train"):
             report.model = estimator.fit(scenes, report.holdout.train)
+        if unknown:
+            report.holdout = report.holdout.with_unknown(estimator.map_classes(unknown))
         return _map_and_write(mapper, lambda place: scenes[place], report)
 
 
@@ -137,8 +144,11 @@ def cluster(
         >>> cluster(Source("indian_pines"), Outputs("two.tif"), 2, "kmeans").areas.classes.names
         ('Cluster 1', 'Cluster 2')
     """
-    mapper = Mapper(source, outputs, objects, object_field, min_area)
+    mapper = Mapper(
+        source, outputs, objects, object_field, min_area, check_units=False, adapt="off"
+    )
     choices = {"model": model, "set": settings, "seed": seed, "device": device}
+    refuse(outputs, "cluster", "novelty")
     if "n_clusters" in (settings or {}):
         raise InputError("Give the number of clusters with -k alone, not as a setting.")
     if outputs.confusion or outputs.tsne:
@@ -170,6 +180,8 @@ def predict(
     objects: str | Path | None = None,
     object_field: str | None = None,
     min_area: int | str | None = None,
+    adapt: "Adapt" = "auto",
+    unknown: float | None = None,
 ) -> Report:
     """Map scenes with a saved model. Of several, one that fails is listed in ``failures``.
 
@@ -179,8 +191,8 @@ def predict(
         outputs: The files to write, other than ``confusion``, ``tsne`` and ``history``.
         network: The ``my_package:MyNetwork`` of a model that was trained with a user's own.
         device: Such as ``"cpu"``; by default CUDA when there is one.
-        check_units: Refuse a scene whose values are far from the training scenes'.
-        objects, object_field, min_area: As for :func:`classify`.
+        check_units: Refuse a scene that is unlike the training scenes.
+        objects, object_field, min_area, adapt, unknown: As for :func:`classify`.
 
     Returns:
         A report of the mapped ``scenes``, their ``areas`` and the ``failures``.
@@ -190,7 +202,7 @@ def predict(
         >>> predict("m", Source("indian_pines"), Outputs("again.tif")).failures
         {}
     """
-    mapper = Mapper(source, outputs, objects, object_field, min_area, check_units)
+    mapper = Mapper(source, outputs, objects, object_field, min_area, check_units, adapt, unknown)
     choices = {"model_file": model_file, "network": network, "device": device}
     refuse(outputs, "predict", "confusion", "tsne", "history")
     with _job(mapper, choices, model_file) as report:
@@ -198,10 +210,15 @@ def predict(
             own = {"network": import_class(network)} if network else {}
             report.model = model = load_model(model_file, device=device, **own)
             model.class_table_ = source.legend.restyle(model.class_table_)
+        if (unknown or outputs.novelty) and model.known_ is None:
+            raise InputError(
+                f"{model_file} is a clusterer or from version 0.1.0, and has no labelled pixels "
+                "to measure novelty from. Train a classifier, or leave out --novelty and --unknown."
+            )
 
         @lru_cache(1)  # the plot needs the scene again
         def open_scene(place: int) -> Scene:
-            log_left_out(scene := source.open(source.entries[place]))
+            log_left_out(scene := source.open(source.entries[place], model.drops_background_))
             return scene
 
         return _map_and_write(mapper, open_scene, report)
@@ -212,6 +229,7 @@ def _job(mapper: Mapper, choices: Json, *inputs: str | Path) -> AbstractContextM
         raise InputError(f"The seed must be from 0 to {2**32 - 1}; got {choices['seed']}.")
     settings = asdict(mapper)
     settings = settings.pop("source") | choices | settings
+    del settings["outputs"]["command_line"]  # the report has it under its own key
     return job(mapper.source, mapper.outputs, settings, *inputs, *mapper.files())
 
 
@@ -234,8 +252,7 @@ def _check_testing(
 def _read(mapper: Mapper) -> tuple[list[Scene], list[Labels] | None, list[np.ndarray] | None]:
     """The scenes, their labels and their objects."""
     scenes, labels = mapper.source.read()
-    for scene in scenes:
-        log_left_out(scene)
+    log_left_out(*scenes)
     return scenes, labels, mapper.prepare(scenes)
 
 
@@ -282,7 +299,7 @@ def _map_and_write(mapper: Mapper, open_scene: Callable[[int], Scene], report: R
     with nullcontext() if one_by_one else all_or_none():
         with report.watch.stage("predict"):
             maps = mapper.map_scenes(model, open_scene, may_fail=one_by_one)
-            previews = write_maps(maps, model.class_table_, report, source, outputs)
+            previews = write_maps(maps, model.map_classes(mapper.unknown), report, source, outputs)
         with report.watch.stage("plot"):
             draw_scenes(report, source, outputs, open_scene, previews)
         write_results(report, outputs, source, open_scene, previews)

@@ -10,14 +10,18 @@ from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
 from pyg_hsi.evaluation.files import Json, make_folder
 from pyg_hsi.evaluation.report import Report
-from pyg_hsi.io.maps.rasters import MAP_ENDINGS, map_output
+from pyg_hsi.io.maps.rasters import MAP_ENDINGS, can_hold, map_output
 from pyg_hsi.io.marks import Kind
 from pyg_hsi.io.outputs import Output, check_outputs
 from pyg_hsi.plot.checks import picture_format
 from pyg_hsi.workflows.source import Source
 
 # A field of Outputs that is listed here is under the rule of pyg_hsi.io.outputs.
-_ONE_FOR_EACH_SCENE = {"map": Kind.PREDICTION, "confidence": Kind.CONFIDENCE}
+_ONE_FOR_EACH_SCENE = {
+    "map": Kind.PREDICTION,
+    "confidence": Kind.CONFIDENCE,
+    "novelty": Kind.NOVELTY,
+}
 _ONE_FOR_THE_JOB = {
     "save": Kind.MODEL,
     "table": Kind.TABLE,
@@ -45,6 +49,7 @@ class Outputs:
         overwrite: Replace files that are not earlier outputs of the same kind. Never an input.
         table: A CSV file with a row for each object, or else for each scene.
         history: A picture of a network's loss and accuracy in each epoch.
+        novelty: As ``confidence``, for how unlike every training class each pixel is.
         command_line: What the report quotes as the way to repeat the run.
 
     Example:
@@ -63,6 +68,7 @@ class Outputs:
     overwrite: bool = False
     table: str | Path | None = None
     history: str | Path | None = None
+    novelty: str | Path | None = None
     command_line: str = ""
 
     def rasters(self, source: Source, name: str) -> tuple[Path | None, Path | None]:
@@ -113,9 +119,10 @@ class Outputs:
         """By field, the outputs that the scene of ``source`` called ``name`` has to itself."""
         outputs = {}
         for key, path in self._given(_ONE_FOR_EACH_SCENE).items():
-            ending = self.format if self.format != "gpkg" or key == "map" else None
-            file = path / f"{name}.{ending or 'tif'}" if source.several else path
-            outputs[key] = map_output(file, _ONE_FOR_EACH_SCENE[key])
+            kind, ending = _ONE_FOR_EACH_SCENE[key], f".{self.format or 'tif'}"
+            if ending in MAP_ENDINGS and not can_hold(ending, kind):
+                ending = ".tif"
+            outputs[key] = map_output(path / f"{name}{ending}" if source.several else path, kind)
         return outputs
 
     def _given(self, kinds: dict[str, Kind]) -> dict[str, Path]:

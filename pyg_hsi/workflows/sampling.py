@@ -19,7 +19,7 @@ from pyg_hsi.io.maps.points import check_points, write_points
 from pyg_hsi.io.maps.rasters import read_map
 from pyg_hsi.plot.preview import thin
 from pyg_hsi.workflows.extras import write_results
-from pyg_hsi.workflows.outputs import Outputs, refuse
+from pyg_hsi.workflows.outputs import Outputs, job, refuse
 from pyg_hsi.workflows.source import Source
 
 logger = logging.getLogger(__name__)
@@ -84,11 +84,11 @@ def estimate(source: Source, outputs: Outputs) -> Report:
         >>> estimate(Source("map.tif", "checked.csv"), Outputs()).estimates
         AreaEstimates(OA 66.67 ± 65.33  from 4 points)
     """
-    report = Report({"map": source.scene, "labels": source.labels, "field": source.field})
+    settings = {"map": source.scene, "labels": source.labels, "field": source.field}
     if not isinstance(source.labels, str | Path):
         raise InputError(f"Give the checked points of {source.scene} as one file of labels.")
-    refuse(outputs, "estimate", "map", "confidence", "save", "plot", "confusion", "tsne")
-    with outputs.checked(source):
+    refuse(outputs, "estimate", "map", "confidence", "save", "plot", "confusion", "tsne", "table")
+    with job(source, outputs, settings) as report:
         with report.watch.stage("read"):
             found, grid = read_map(source.scene)
             has_zero = 0 in found.classes.codes

@@ -22,7 +22,7 @@ from pyg_hsi.io.scene_lists import SceneEntry, list_folder
 from pyg_hsi.plot.preview import thin
 from pyg_hsi.workflows.extras import PLOTTED_SCENES, write_results
 from pyg_hsi.workflows.info import log_left_out
-from pyg_hsi.workflows.outputs import Outputs, refuse
+from pyg_hsi.workflows.outputs import Outputs, job, refuse
 from pyg_hsi.workflows.source import Source
 
 if TYPE_CHECKING:
@@ -60,13 +60,12 @@ def score(source: Source, outputs: Outputs, *, clusters: bool = False) -> Report
         0.75
     """
     settings = {"map": source.scene, "labels": source.labels, "field": source.field}
-    report = Report(settings | {"clusters": clusters})
     if source.labels is None:
         raise InputError(f"Give the labels to score {source.scene} by.")
     source = _Maps(**asdict(source))
     source.require_labels()
-    refuse(outputs, "score", "save", "plot", "tsne")
-    with outputs.checked(source), all_or_none():
+    refuse(outputs, "score", "save", "plot", "tsne", "table", "history", "novelty")
+    with job(source, outputs, settings | {"clusters": clusters}) as report, all_or_none():
         with report.watch.stage("read"):
             found, grids = zip(*(read_map(entry.scene) for entry in source.entries))
             labels = source.read_labels(grids)
@@ -103,8 +102,7 @@ def compare(
     """
     source.require_labels()
     scenes, labels = source.read()
-    for scene in scenes:
-        log_left_out(scene)
+    log_left_out(*scenes)
     test_labels = source.read_test_labels(scenes)
     return evaluation.benchmark(
         scenes,

@@ -73,7 +73,7 @@ class Source:
 
     @cached_property
     def entries(self) -> list[SceneEntry]:
-        first, *_ = as_sources(self.labels) or [None]
+        first = next(iter(as_sources(self.labels)), None)
         return list_scenes(
             self.scene, first, self.mask, field=self.field, zero_is_class=self.zero_is_class
         )
@@ -166,7 +166,7 @@ class Source:
         )
         for public in filter(None, map(find_public, named)):
             paths += public.files()
-        return [file for path in paths for file in _with_partners(path, self.key)]
+        return [file for path in paths for file in with_partners(path, self.key)]
 
 
 def _test_word(training: re.Match[str]) -> str:
@@ -175,7 +175,8 @@ def _test_word(training: re.Match[str]) -> str:
     return word.upper() if training[0].isupper() else training[0][0] + word[1:]
 
 
-def _with_partners(path: Path, key: str | None) -> list[Path]:
+def with_partners(path: Path, key: str | None = None) -> list[Path]:
+    """A file, and the headers, data and sidecars that are read with it."""
     if path.suffix.lower() == ".shp":
         return [path, *map(path.with_suffix, _SHAPEFILE_PARTS)]
     return input_files(path, key)

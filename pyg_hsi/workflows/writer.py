@@ -35,7 +35,8 @@ def write_maps(
     if holdout and holdout.test:
         clusters = hasattr(report.model, "n_clusters")
         scorer = Scorer(holdout.test, classes, clusters, train=holdout.train)
-    report.areas, previews = Areas(classes), {}
+    report.areas = Areas(classes)
+    previews: dict[int, np.ndarray] = {}
     shares = [f"share_{name}" for name in classes.names]
     table: list[list[object]] = [["scene", "object", "pixels", "class", "confidence", *shares]]
     for place, (entry, scene) in enumerate(zip(source.entries, maps, strict=True)):
@@ -75,6 +76,8 @@ def _write_rasters(
             write_band(files["map"], scene.codes, classes, scene.georeference, scene.objects)
         if "confidence" in files:
             write_band(files["confidence"], scene.confidence, None, scene.georeference)
+        if scene.novelty is not None and "novelty" in files:
+            write_band(files["novelty"], scene.novelty, None, scene.georeference)
 
 
 def _table_rows(name: str, scene: SceneMap, classes: ClassTable) -> Iterator[list[object]]:

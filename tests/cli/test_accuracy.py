@@ -69,9 +69,12 @@ def test_a_checked_sample_corrects_the_areas_and_is_never_overwritten(truth, run
     checked = Path(points).read_bytes()
     assert "--overwrite" in run(f"sample map.tif -n 300 -o {points}", 1).err
     assert Path(points).read_bytes() == checked
-    printed = run(f"estimate map.tif --labels {points} --json")
+    printed = run(line := f"estimate map.tif --labels {points} --json")
+    report = json.loads(printed.out)
     assert "3 of the 300 points have no class" in printed.err
-    estimates = json.loads(printed.out)["estimates"]
+    assert "3 of the 300 points have no class" in report["warnings"][0]
+    assert report["command"] == f"pyg-hsi {line}"
+    estimates = report["estimates"]
     assert estimates["points"] == 297
     water = estimates["per_class"][0]
     low, high = water["area_m2_interval"]
@@ -144,6 +147,7 @@ def test_other_commands_write_html_too(data, run, line, sections):
     text = Page("report.html").text
     assert [one for one in ("Confusion", "Spectra") if one in text] == sections
     assert "3 scenes" in text
+    assert f"pyg-hsi {line}" in text
 
 
 @pytest.mark.parametrize("points", ["check.csv", "check.geojson", "check.gpkg"])

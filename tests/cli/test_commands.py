@@ -219,7 +219,7 @@ MISTAKES = {
     f"{CLASSIFY} --set n_estimators=0 -o map.tif --save m": "at least 1",
     f"{CLASSIFY} --seed -1 -o map.tif": "seed",
     f"{CLASSIFY} --model kmeans -o map.tif": "pyg-hsi cluster",
-    f"{CLASSIFY} --model best -o map.tif": "svm, forest",
+    f"{CLASSIFY} --model best -o map.tif": "Choose from diffusion",
     f"{CLASSIFY} -o map.jpg": ".tif, .hdr",
     f"{CLASSIFY} -o nowhere/map.tif": "no folder nowhere",
     f"{CLASSIFY} -o map.tif --plot map.doc": ".png",

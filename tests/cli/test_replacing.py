@@ -22,6 +22,8 @@ def belongings(data, write_tif):
     np.save("other.npy", data[0])
     Image.new("RGB", (4, 4)).save("photo.png")
     Path("notes.json").write_text('{\n  "settings": {}\n}')
+    Path("survey.csv").write_text("scene,object,class\na,1,Oak\n")
+    Path("page.html").write_text("<h1>Map report</h1>")
     envi(Path()).rename("x.img.hdr")
     pyg_hsi.write_map("drawn.tif", pyg_hsi.Labels.from_codes(data[1]))
     for name in "map.tif", "locked.tif":
@@ -40,6 +42,9 @@ REFUSED = {
     f"{CLASSIFY} --save map.tif": "map.tif",
     f"{CLASSIFY} -o new.tif --confidence map.tif": "map.tif",
     "evaluate map.tif --labels labels.tif --report notes.json": "notes.json",
+    f"{CLASSIFY} --table survey.csv": "survey.csv",
+    f"{CLASSIFY} -o new.tif --report page.html": "page.html",
+    "sample map.tif -n 20 -o survey.csv": "survey.csv",
     "info cube.tif --plot photo.png": "photo.png",
 }
 
@@ -64,6 +69,7 @@ def test_a_users_file_is_replaced_only_on_request(belongings, run, monkeypatch, 
         ("-o cube.tif", "is an input"),
         ("-o new.tif --report labels.tif.aux.xml", "is an input"),
         ("--mask x.img.hdr -o x.hdr", "is an input"),
+        ("--objects x.img.hdr --save x.img", "is an input"),
         ("-o new.npy --report new.npy.aux.xml", "Two outputs"),
         ("-o new.tif --report new.tif.ovr", "Two outputs"),
         ("-o new.hdr --save new.img.hdr", "Two outputs"),

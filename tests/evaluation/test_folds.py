@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from pyg_hsi import InputError, Labels, Scene, SVMClassifier, evaluate
 from pyg_hsi.data import Georeference
 from pyg_hsi.data.labels import share_classes
-from pyg_hsi.evaluation import cross_validate
+from pyg_hsi.evaluation import accuracy_interval, cross_validate
 from pyg_hsi.evaluation.folds import make_folds
 
 
@@ -123,7 +123,8 @@ def test_the_scores_are_those_of_a_model_fitted_for_each_fold():
         model = SVMClassifier().fit(cube, Labels.from_codes(codes).where(~held))
         found[held] = model.predict(cube)[held]
     np.testing.assert_array_equal(scores.confusion, evaluate(found, codes).confusion)
-    assert scores.oa_interval[0] < 0.5 < scores.oa_interval[1] < 0.85
+    by_field = np.reshape([(found == codes) & (codes > 0), codes > 0], (2, 6, 7, 6, 7)).sum((2, 4))
+    assert scores.oa_interval == accuracy_interval(*by_field.reshape(2, 36))
     assert scores.interval_units == (36, "regions")
 
 

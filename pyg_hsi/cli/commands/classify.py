@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--folds", metavar="K", type=int, help="cross-validate; the map still uses every label")
     add("--fold-by", choices=["scenes", "objects", "regions"], help="what a fold keeps whole")
     options.add_model(parser.add_argument_group("model"), CLASSIFIERS)
+    options.add_new_ground(parser)
     options.add_maps(parser, fits=True)
 
 

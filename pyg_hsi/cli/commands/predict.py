@@ -11,15 +11,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     model = parser.add_argument_group("model")
     model.add_argument("model_file", metavar="MODEL_FILE", help="what --save wrote")
     model.add_argument("--network", metavar="NAME", help="my_package:MyModel, if it trained")
-    model.add_argument(
-        "--no-check-units",
-        dest="check_units",
-        action="store_false",
-        help="map a scene even if its values are far from the training scene's",
-    )
     model.add_argument("--seed", type=int, help=SUPPRESS)
     options.add_device(model)
     options.add_input(parser, labels=False)
+    options.add_new_ground(parser)
     options.add_maps(parser, fits=False)
 
 

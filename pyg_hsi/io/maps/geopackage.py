@@ -22,8 +22,10 @@ def write_geopackage(path: Path, band: "Band") -> None:
     assert band.classes is not None
     names = np.array([one_line(name) for name in band.classes.names], object)
     colours = np.array([f"#{bytes(colour).hex()}" for colour in band.classes.colours], object)
-    numbers = band.objects and band.objects.index + 1
-    ids = band.objects and np.array([None, *map(one_line, band.objects.ids)], object)
+    numbers = ids = None
+    if band.objects:
+        numbers = band.objects.index + 1
+        ids = np.array([None, *map(one_line, band.objects.ids)], object)
     batches = to_polygons(band.values, band.georeference, band.classes.nodata, numbers)
     for number, polygons in enumerate(batches):
         index = np.searchsorted(band.classes.codes, polygons.codes)

@@ -1,4 +1,4 @@
-"""Class maps and confidence maps: which become visible only once they are whole."""
+"""Class maps and confidence maps, which become visible only once they are whole."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -179,10 +179,15 @@ def read_map(path: str | Path) -> tuple[Labels, Scene]:
     )
 
 
+def can_hold(ending: str, kind: Kind) -> bool:
+    """Whether a format suits the values: every one holds classes, but not all hold fractions."""
+    return ending in {Kind.CONFIDENCE: _SHARES, Kind.NOVELTY: _FLOATS}.get(kind, [ending])
+
+
 def map_output(path: Path, kind: Kind) -> Output:
     """A map with its own files, and those that a GIS may add and would apply to the next map."""
     ending = path.suffix.lower()
-    if ending not in {Kind.CONFIDENCE: _SHARES, Kind.NOVELTY: _FLOATS}.get(kind, [ending]):
+    if not can_hold(ending, kind):
         raise InputError(f"{path} cannot hold a {kind}. End it in .tif, .hdr or .npy.")
     if ending == ".gpkg":
         if not find_spec("pyogrio"):
