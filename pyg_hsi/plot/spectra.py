@@ -91,7 +91,7 @@ def draw_mean_spectra(axes: Axes, pairs: list[tuple[Scene, Labels]]) -> None:
     first, labels = pairs[0]
     sums, counts = np.zeros((2, len(labels.classes), first.bands))
     for scene, one in pairs:
-        if scene.bands == first.bands and np.array_equal(scene.wavelengths, first.wavelengths):
+        if scene.bands == first.bands and np.all(scene.wavelengths == first.wavelengths):
             pixels = one.counts()[:, None]
             sums[:, scene.good_bands] += np.nan_to_num(mean_spectra(scene, one)) * pixels
             counts[:, scene.good_bands] += pixels

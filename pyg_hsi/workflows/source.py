@@ -161,9 +161,11 @@ class Source:
         entries = [entry for each in self._training + self._testing for entry in each]
         named = {path for one in entries for path in (one.scene, one.labels, one.mask) if path}
         given = {self.scene, self.classes, *as_sources(self.labels), *as_sources(self.test_labels)}
-        paths = list(
-            {Path(path).expanduser() for path in {*named, *given, self.white, self.dark} if path}
-        )
+        # A folder of scenes or of labels stands for its entries, and is not itself read.
+        files = {path for path in given if path and Path(path).expanduser().is_file()}
+        paths = [
+            Path(path).expanduser() for path in {*named, *files, self.white, self.dark} if path
+        ]
         for public in filter(None, map(find_public, named)):
             paths += public.files()
         return [file for path in paths for file in with_partners(path, self.key)]
