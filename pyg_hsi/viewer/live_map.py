@@ -9,7 +9,6 @@ from sklearn.base import clone
 
 import pyg_hsi
 from pyg_hsi.data.labels import Labels
-from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import Classifier
 from pyg_hsi.estimators.diffusion.classifier import DiffusionClassifier
@@ -49,7 +48,7 @@ class LiveMap:
         self._template = DiffusionClassifier() if model is None else model
         self._fitted: tuple[Labels, Classifier] | None = None
         self._fitting = Lock()
-        self._mapped_by: Classifier | None = None
+        self._mapped: tuple[np.ndarray, Classifier] | None = None
         self._is_current = np.zeros(self.values.shape, bool)
         self._suggested_for: Labels | None = None
         self._suggestions: list[tuple[int, int]] = []
@@ -57,8 +56,10 @@ class LiveMap:
 
     def model(self) -> Classifier:
         """The model of the labels as they are now."""
+        return self._fit(self.painting.labels())
+
+    def _fit(self, labels: Labels) -> Classifier:
         with self._fitting:
-            labels = self.painting.labels()
             if self._fitted is None or self._fitted[0] is not labels:
                 if np.count_nonzero(labels.counts()) < 2:
                     raise InputError("Paint two classes to see a map.")
@@ -75,21 +76,21 @@ class LiveMap:
         Yields:
             The share of the work that is done, from 0 to 1.
         """
-        try:
-            model = self.model()
-        except InputError:
-            self.values[:], self._mapped_by = 0, None
-            raise
-        if model is not self._mapped_by:
-            self._is_current[:], self._mapped_by = False, model
-        if view is None or self.values.size <= _SMALL_SCENE_PIXELS:
-            view = Window.whole(self.scene.shape)
-        wanted = np.zeros_like(self._is_current)
-        wanted[view] = self.scene.valid[view] & ~self._is_current[view]
+        painted = np.asarray(labels := self.painting.labels())
+        # A new name, colour or empty class leaves the map as it is.
+        if self._mapped is None or not np.array_equal(painted, self._mapped[0]):
+            self._is_current[:], self._mapped = False, None
+            try:
+                self._mapped = painted, self._fit(labels)
+            except InputError:
+                self.values[:] = 0
+                raise
+        wanted = self._in_view(view) & ~self._is_current
         self.values *= wanted | self._is_current
         done, total = 0, np.count_nonzero(wanted)
         yield 0.0 if total else 1.0
-        for part in model.predict_windows(self.scene, where=wanted) if total else ():
+        model = self._mapped[1]
+        for part in model.predict_windows(self.scene, where=wanted, check_units=False, adapt="off"):
             if (mask := wanted[part.window]).any():
                 codes = part.codes[mask].astype(self.values.dtype)
                 self.values[part.window][mask] = codes + self.painting.shift
@@ -97,13 +98,25 @@ class LiveMap:
                 done += len(codes)
                 yield done / total
 
-    def next_pixel(self) -> tuple[int, int]:
-        """The row and column most worth labelling, among those that were not offered before."""
+    def _in_view(self, view: tuple[slice, slice] | None) -> np.ndarray:
+        if view is None or self.values.size <= _SMALL_SCENE_PIXELS:
+            return self.scene.valid
+        inside = np.zeros_like(self.scene.valid)
+        inside[view] = self.scene.valid[view]
+        return inside
+
+    def next_pixel(self, view: tuple[slice, slice] | None = None) -> tuple[int, int]:
+        """The row and column most worth labelling, among those that were not offered before.
+
+        Args:
+            view: The rows and columns to choose from, as for :meth:`update`.
+        """
         labels = self.painting.labels()
+        left = self._in_view(view) & self._not_offered & ~labels.labelled
+        self._suggestions = [pixel for pixel in self._suggestions if left[pixel]]
         if labels is not self._suggested_for or not self._suggestions:
-            left = self._not_offered & self.scene.valid & ~labels.labelled
             if not (count := min(_SUGGESTIONS, int(left.sum()))):
-                raise InputError("Every pixel is labelled, or has been suggested.")
+                raise InputError("Every pixel in view is labelled, or has been suggested.")
             model = self.model() if np.count_nonzero(labels.counts()) > 1 else None
             pixels = pyg_hsi.suggest(self.scene, labels, count, where=left, model=model)
             self._suggestions = [(row, column) for row, column in pixels.tolist()]

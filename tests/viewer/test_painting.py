@@ -213,6 +213,17 @@ def test_of_a_large_scene_the_part_in_view_is_mapped_and_no_stale_part_is_left()
     list(live.update(view))
     assert np.count_nonzero(live.values) == 100 * 70
     np.testing.assert_array_equal(live.values[view], 3 - truth[view])
+    row, column = live.next_pixel(view)
+    assert row >= 200 and 100 <= column < 170
+
+
+def test_a_new_name_needs_no_new_map_but_reaches_the_saved_model(scene):
+    live = LiveMap(painting := two_strokes(scene), pyg_hsi.LDAClassifier())
+    assert list(live.update()) == [0, 1]
+    painting.set_class(1, "Lake")
+    painting.add_class("Town")
+    assert list(live.update()) == [1]
+    assert live.model().class_table_.names[0] == "Lake"
 
 
 def test_suggested_pixels_are_valid_unlabelled_and_never_offered_twice(fields):

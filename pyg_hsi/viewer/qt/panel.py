@@ -224,7 +224,8 @@ class Panel(QWidget):
             self._reader.submit(lambda: [scene.spectra(rows[valid], columns[valid])])
 
     def _suggest(self) -> None:
-        self._suggester.submit(lambda: [self.live.next_pixel()])
+        view = self._visible()
+        self._suggester.submit(lambda: [self.live.next_pixel(view)])
 
     def _go_to(self, pixel: tuple[int, int]) -> None:
         camera = self.viewer.scene.camera
