@@ -38,7 +38,7 @@ class PlainCEGCN(nn.Module):
         self.pixel_convs = nn.Sequential(separable(128, 128), separable(128, 64))
         self.graph_convs = nn.ModuleList([DenseGraphLayer(128, 128), DenseGraphLayer(128, 64)])
         self.head = nn.Linear(128, classes)
-        self.assignment = F.one_hot(segments.flatten()).float()
+        self.assignment = torch.eye(int(segments.max()) + 1)[segments.flatten()]
         self.means = (self.assignment / self.assignment.sum(dim=0)).T
         self.adjacency = torch.eye(len(self.means))
         self.adjacency[edge_index[1], edge_index[0]] = 1

@@ -7,6 +7,8 @@ from functools import partial
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.autograd.function import BackwardCFunction
+from torch.nn.grad import conv2d_weight
 from torch_geometric.nn import BatchNorm, MessagePassing
 from torch_geometric.nn.inits import reset
 from torch_geometric.utils import add_self_loops, softmax
@@ -33,15 +35,13 @@ class CEGCN(nn.Module):
     def __init__(self, in_channels: int, num_classes: int) -> None:
         super().__init__()
         self.encoder = nn.Sequential(
-            PointwiseConv(in_channels, 128),
-            nn.LeakyReLU(),
-            _norm(128),
-            PointwiseConv(128, 128),
-            nn.LeakyReLU(),
+            PointwiseConv(in_channels, 128), _norm(128), PointwiseConv(128, 128)
         )
         self.pixel_convs = nn.ModuleList([SeparableConv(128, 128), SeparableConv(128, 64)])
         self.graph_convs = nn.ModuleList([SimilarityConv(128, 128), SimilarityConv(128, 64)])
-        self.head = nn.Linear(128, num_classes)
+        # One layer on both branches, in two parts so that no pixel holds its superpixel's features.
+        self.pixel_head = nn.Linear(64, num_classes)
+        self.graph_head = nn.Linear(64, num_classes, bias=False)
 
     def reset_parameters(self) -> None:
         """Draw all weights anew."""
@@ -65,17 +65,17 @@ class CEGCN(nn.Module):
         nodes = pool_pixels(pixels, assignment)
         for pixel_conv, graph_conv in zip(self.pixel_convs, self.graph_convs):
             pixels, nodes = pixel_conv(pixels, valid), graph_conv(nodes, edge_index)
-        return self.head(torch.cat([unpool_pixels(nodes, assignment), pixels], dim=1))
+        return self.pixel_head(pixels) + unpool_pixels(self.graph_head(nodes), assignment)
 
 
 class PointwiseConv(nn.Conv2d):
-    """A 1 x 1 convolution on ``[pixels, channels]``, which a CPU runs faster than ``Linear``."""
+    """A 1 x 1 convolution and a leaky ReLU on ``[pixels, channels]``: faster than ``Linear``."""
 
     def __init__(self, in_channels: int, out_channels: int, bias: bool = True) -> None:
         super().__init__(in_channels, out_channels, 1, bias=bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return _as_rows(super().forward(_as_image(x, 1)))
+        return _as_rows(F.leaky_relu_(super().forward(_as_image(x, 1))))
 
 
 class SeparableConv(nn.Module):
@@ -88,11 +88,37 @@ class SeparableConv(nn.Module):
         self.depthwise = nn.Conv2d(out_channels, out_channels, 5, padding=2, groups=out_channels)
 
     def forward(self, x: Tensor, valid: Tensor) -> Tensor:
-        x = F.leaky_relu(self.pointwise(self.norm(x)))
+        x = self.pointwise(self.norm(x))
         if len(x) == valid.numel():
-            return F.leaky_relu(_as_rows(self.depthwise(_as_image(x, len(valid)))))
+            return self._convolve(x, len(valid))
         rows = x.new_zeros(valid.numel(), x.size(1)).index_put_((valid.flatten(),), x)
-        return F.leaky_relu(_as_rows(self.depthwise(_as_image(rows, len(valid))))[valid.flatten()])
+        return self._convolve(rows, len(valid))[valid.flatten()]
+
+    def _convolve(self, rows: Tensor, height: int) -> Tensor:
+        weight, bias = (one.to(rows.dtype) for one in self.depthwise.parameters())  # in autocast
+        return _as_rows(F.leaky_relu_(_Depthwise.apply(_as_image(rows, height), weight, bias)))
+
+
+class _Depthwise(torch.autograd.Function):
+    """A 5 x 5 depthwise convolution whose weight gets its gradient in two parts.
+
+    On a CPU, torch is ten times as slow at that gradient for kernels over 3 columns wide.
+    """
+
+    @staticmethod
+    def forward(ctx: BackwardCFunction, image: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(image, weight)
+        return F.conv2d(image, weight, bias, padding=2, groups=len(weight))
+
+    @staticmethod
+    def backward(ctx: BackwardCFunction, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        image, weight = ctx.saved_tensors
+        channels = len(weight)
+        part = partial(conv2d_weight, grad_output=grad, padding=(2, 0), groups=channels)
+        left = part(F.pad(image, (2, 0)), (channels, 1, 5, 3))
+        right = part(F.pad(image, (-1, 2)), (channels, 1, 5, 2))
+        grad_image = F.conv2d(grad, weight.flip(2, 3), padding=2, groups=channels)
+        return grad_image, torch.cat([left, right], dim=3), grad.sum(dim=(0, 2, 3))
 
 
 class SimilarityConv(MessagePassing):

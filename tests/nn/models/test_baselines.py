@@ -15,7 +15,9 @@ EDGES = torch.tensor([[0, 1, 0, 2, 1, 3, 2, 3], [1, 0, 2, 0, 3, 1, 3, 2]])
 def test_cegcn_gives_the_values_and_gradients_of_its_dense_transcription():
     torch.manual_seed(0)
     ours, dense = CEGCN(5, 3), runpy.run_path(PLAIN)["PlainCEGCN"](5, 3, SEGMENTS, EDGES)
-    pairs = list(zip(ours.parameters(), list(dense.parameters())[2:], strict=True))
+    pairs = list(zip(list(ours.parameters())[:-3], list(dense.parameters())[2:-2], strict=True))
+    dense.head.weight.data = torch.cat([ours.graph_head.weight, ours.pixel_head.weight], 1).detach()
+    pairs.append((ours.pixel_head.bias, dense.head.bias))
     for mine, theirs in pairs:
         theirs.data = mine.detach().view_as(theirs)
     cube = torch.randn(6, 7, 5)
