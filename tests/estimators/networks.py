@@ -1,6 +1,7 @@
 """A user's networks, and DAPGNet at a size that trains in a moment."""
 
 import torch
+from torch_geometric.data import Data
 from torch_geometric.nn import GCNConv, global_mean_pool
 
 from pyg_hsi import DAPGNetClassifier
@@ -27,6 +28,11 @@ class UsersGNN(torch.nn.Module):
     def forward(self, data):
         data.x = self.norm(self.conv(data.x, data.edge_index)).relu()  # as PyG's examples may
         return self.head(self.dropout(data.x))
+
+
+class UsersTensorNetwork(UsersNetwork):
+    def forward(self, x, edge_index, batch):
+        return super().forward(Data(x, edge_index, batch=batch))
 
 
 def small_dapgnet(**settings):

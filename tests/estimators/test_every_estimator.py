@@ -20,6 +20,10 @@ from pyg_hsi.estimators.registry import CLASSIFIERS, CLUSTERERS, estimator_class
 QUICK = {
     "dapgnet": {"patch_size": 3, "epochs": 12},
     "graphmamba": {"patch_size": 2, "epochs": 20},
+    "superpixel_gcn": {"superpixel_size": 9, "epochs": 30},
+    "cegcn": {"epochs": 20},
+    "ssftt": {"patch_size": 5, "epochs": 20},
+    "hybridsn": {"patch_size": 9, "components": 3, "epochs": 30},
     "forest": {"n_estimators": 5},
     "jsrl": {"init": "kmeans", "epochs": 10, "iterations": 1},
 }

@@ -15,9 +15,10 @@ from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.graph.task import GraphTask, LabelledTile, Tile, logits_of
+from pyg_hsi.estimators.graph.task import GraphTask, LabelledTile, Tile
 from pyg_hsi.estimators.training.classifier import Duration, NetworkClassifier
 from pyg_hsi.estimators.training.device import mixed_precision
+from pyg_hsi.estimators.training.forward import run_network
 from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.slic_graph import SLICGraph, unit_components
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
@@ -97,7 +98,7 @@ class GraphClassifier(NetworkClassifier):
     def _try_network(self, tile: Tile) -> None:
         """Check the shape of the output, which also gives lazy layers their sizes."""
         with torch.no_grad():
-            logits = logits_of(self.network_, tile.graph)
+            logits = run_network(self.network_, tile.graph)
         expected = [len(tile.graph.x), len(self.class_table_)]
         found = list(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
         if found != expected:
@@ -133,7 +134,7 @@ class GraphClassifier(NetworkClassifier):
 
     def _predict_tile(self, tile: Tile, wanted: np.ndarray) -> np.ndarray:
         with torch.no_grad(), mixed_precision(self._device):
-            logits = logits_of(self.network_.eval(), tile.graph).float()
+            logits = run_network(self.network_.eval(), tile.graph).float()
         nodes = tile.nodes[torch.tensor(wanted, device=self._device)]
         return logits.softmax(dim=1)[nodes].numpy(force=True)
 

@@ -1,7 +1,6 @@
 """The graphs of labelled tiles, as the training loop takes them."""
 
 import copy
-import inspect
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
+from pyg_hsi.estimators.training.forward import run_network
 from pyg_hsi.estimators.training.loop import Task
 from pyg_hsi.estimators.training.parallel import ranks
 
@@ -58,7 +58,7 @@ class GraphTask(Task):
             tensors = [tile.nodes, *filter(torch.is_tensor, tile.graph.to_dict().values())]
             self._held[number] = tile
             self._held_bytes += sum(tensor.nbytes for tensor in tensors)
-        return tile
+        return Tile(copy.copy(tile.graph), tile.nodes)  # to which a network may assign
 
     def batch(self, samples: np.ndarray, random: np.ndarray, done: float) -> tuple[object, ...]:
         if self._several and done >= _FREEZE_AT:
@@ -73,9 +73,8 @@ class GraphTask(Task):
         loss = getattr(self.network, "loss", None)
         if loss is None or isinstance(loss, nn.Module):  # a criterion, such as CrossEntropyLoss
             criterion = F.cross_entropy if loss is None else loss
-            value = criterion(logits_of(self.network, graph)[nodes], y)
+            value = criterion(run_network(self.network, graph)[nodes], y)
         else:
-            graph = copy.copy(graph)
             graph.y = _commonest(nodes, y, len(graph.x))
             graph.train_mask = graph.y >= 0
             value = loss(graph, graph.y)
@@ -87,17 +86,9 @@ class GraphTask(Task):
             if (labelled.validation >= 0).any():
                 tile = self.tile(number)
                 nodes, y = _labelled(tile, labelled.validation)
-                logits.append(logits_of(self.network, tile.graph)[nodes])
+                logits.append(run_network(self.network, tile.graph)[nodes])
                 classes.append(y)
         return (torch.cat(logits), torch.cat(classes)) if logits else None
-
-
-def logits_of(network: nn.Module, graph: Data) -> Tensor:
-    """Call ``forward(graph)``, or ``forward(x, edge_index, ...)`` with attributes by name."""
-    names = list(inspect.signature(network.forward).parameters)
-    if "edge_index" not in names:
-        return network(copy.copy(graph))  # to which forward may assign
-    return network(graph.x, **{name: graph[name] for name in names[1:] if name in graph})
 
 
 def _labelled(tile: Tile, classes: np.ndarray) -> tuple[Tensor, Tensor]:

@@ -41,9 +41,10 @@ class PatchClassifier(NetworkClassifier):
 
     Args:
         network: A class, built as ``network(in_channels, num_classes)`` and called on a ``Batch``
-            of patches to give one row of logits for each. It is trained on its method
-            ``loss(batch, y)`` if it has one, and else on the cross-entropy. A model file holds
-            its weights but not its code, so give it again as ``load_model(path, network=...)``.
+            of patches, or on its ``x, edge_index, batch``, to give one row of logits for each. It
+            is trained on its method ``loss(batch, y)`` if it has one, and else on the
+            cross-entropy. A model file holds its weights but not its code, so give it again as
+            ``load_model(path, network=...)``.
         patch_size: The side of a patch, odd or even.
         components: How many whitened principal components the network reads; by default it reads
             all bands, standardised and in order of wavelength.
@@ -161,7 +162,9 @@ class PatchClassifier(NetworkClassifier):
         if found != expected:
             raise InputError(
                 f"For 2 patches the network gave {found}; expected logits of shape {expected}. "
-                "Pool the nodes of each graph, as global_mean_pool(x, data.batch) does."
+                "Pool the nodes of each graph, as global_mean_pool(x, data.batch) does. To "
+                "classify each node of a whole scene, use GraphClassifier(MyNetwork); on the "
+                "command line, pyg_hsi:GraphClassifier+network=my_package:MyNetwork."
             )
 
     def _tiles(self, scene: Scene) -> list[Window]:

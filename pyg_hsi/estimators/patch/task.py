@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from pyg_hsi.data.loader import as_batch
 from pyg_hsi.data.patch_grid import TURNS
 from pyg_hsi.data.patches import PatchDataset
+from pyg_hsi.estimators.training.forward import run_network
 from pyg_hsi.estimators.training.loop import Task
 from pyg_hsi.nn.models.patch_network import PatchNetwork
 
@@ -75,4 +76,5 @@ def logits_of(network: nn.Module, spectra: Tensor, index: Tensor) -> Tensor:
     """Call any network on patches. A user's gets a ``Batch``, whose ``y`` tells it nothing."""
     if isinstance(network, PatchNetwork):
         return network(spectra, index)
-    return network(as_batch(F.embedding(index, spectra), index.new_full((len(index),), -1)))
+    patches = as_batch(F.embedding(index, spectra), index.new_full((len(index),), -1))
+    return run_network(network, patches)

@@ -56,7 +56,9 @@ class Recipe:
             settings.pop("random_state", None)
             recipe = cls(type(model).__name__, type(model), settings)
         elif "torch" in sys.modules and issubclass(model, sys.modules["torch"].nn.Module):
-            on_nodes = "edge_index" in inspect.signature(model.forward).parameters  # type: ignore[attr-defined]
+            from pyg_hsi.estimators.training.forward import classifies_nodes
+
+            on_nodes = classifies_nodes(model)
             trainer = pyg_hsi.GraphClassifier if on_nodes else pyg_hsi.PatchClassifier
             return cls(model.__name__, trainer, {"network": model})
         else:

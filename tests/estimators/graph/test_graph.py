@@ -13,7 +13,7 @@ from pyg_hsi import CEGCNClassifier, GraphClassifier, InputError, Labels, Scene
 from pyg_hsi.estimators.graph import classifier, task
 from pyg_hsi.estimators.training.classifier import hold_out
 from pyg_hsi.transforms import PixelGraph, SLICGraph
-from tests.estimators.networks import UsersGNN, thinned
+from tests.estimators.networks import UsersGNN, UsersNetwork, UsersTensorNetwork, thinned
 
 QUICK = {"epochs": 20, "superpixel_size": 9, "device": "cpu"}
 
@@ -100,6 +100,8 @@ class Pooled(torch.nn.Linear):
     ("model", "message"),
     [
         (GraphClassifier(), r"GraphClassifier\(MyNetwork\)"),
+        (GraphClassifier(UsersTensorNetwork), "takes batch, which the graph lacks"),
+        (pyg_hsi.PatchClassifier(UsersGNN), r"use GraphClassifier\(MyNetwork\)"),
         (GraphClassifier(Pooled), "a row for each node"),
         (GraphClassifier(UsersGNN, graph=SLICGraph), "must be a transform"),
         (GraphClassifier(UsersGNN, graph=T.Center()), "gives no edges"),
@@ -128,3 +130,10 @@ def test_a_network_is_benchmarked_by_name(name, fields, tmp_path):
     results = pyg_hsi.benchmark(*fields, [name], "random:9", seeds=1, settings=QUICK)
     assert results[name].mean("oa") > 0.9
     assert len(results[name].runs[0].record["history"]["loss"]) == 20
+
+
+def test_a_network_that_pools_by_batch_is_trained_on_patches(fields):
+    networks, settings = [UsersNetwork, UsersTensorNetwork], {"epochs": 2, "patch_size": 3}
+    results = pyg_hsi.benchmark(*fields, networks, "random:9", seeds=1, settings=settings)
+    on_data, on_tensors = (entry.runs[0].record["history"] for entry in results.entries)
+    assert on_tensors == on_data
