@@ -144,8 +144,9 @@ def merge_classes(tables: Sequence[ClassTable]) -> ClassTable:
 
 
 def name_key(name: str) -> str:
-    """What is compared of a class name: neither its letter case nor its spacing."""
-    return re.sub(r"[\s\u200b\ufeff]", "", unicodedata.normalize("NFC", name).casefold())
+    """What is compared of a class name: not its letter case, its spacing or a final full stop."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s\0\u200b\ufeff]|(?<=\w)\.\s*$", "", plain)
 
 
 def has_names(table: ClassTable) -> bool:

@@ -19,7 +19,7 @@ from pyg_hsi.io.formats.registry import (
 )
 from pyg_hsi.io.marks import Kind, kind_of
 from pyg_hsi.io.raster import reading
-from pyg_hsi.io.tables import COORDINATES, TABLE_ENDINGS, heading_key, read_table
+from pyg_hsi.io.tables import COORDINATES, POINT_HEADINGS, TABLE_ENDINGS, heading_key, read_table
 
 logger = logging.getLogger(__name__)
 
@@ -34,9 +34,10 @@ _COLUMNS = {
     "scene": f"(hyperspectral|hsi)?(scene|cube|image|img|hsi){_PATH}",
     "file": f"path|file(name|path)?|(scene|cube|image|img)name|(input|data|raster|hdr){_PATH}",
     "labels": (
-        f"(label|gt|groundtruth|truth|annotation|anno?|target|seg|segmentation|roi)(mask|map)?{_PATH}"
+        "(label|gt|groundtruth|truth|annotation|anno?|target|seg|segmentation|roi)"
+        f"(mask|map|image|img)?{_PATH}"
     ),
-    "mask": f"mask{_PATH}",
+    "mask": f"mask(image|img)?{_PATH}",
     "class": "class(name|id|code|label)?|category",
     "name": "name",
 }
@@ -186,7 +187,7 @@ def match_list(
     entries: list[SceneEntry], path: Path, field: str | None
 ) -> list[Path | str | ImageClass] | None:
     """Each scene's labels from a list that names the scenes; None if the table is of points."""
-    roles = read_table(path, _COLUMNS | COORDINATES, "longitude,latitude,class").roles
+    roles = read_table(path, _COLUMNS | COORDINATES, POINT_HEADINGS).roles
     if len(roles.keys() & COORDINATES) > 1 or not roles.keys() & {"scene", "file", "name"}:
         return None
     rows = read_list(path, field)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,23 +15,27 @@ from pyg_hsi.errors import InputError
 from pyg_hsi.io.raster import reading
 from pyg_hsi.io.text import check_size, read_text
 
-TABLE_ENDINGS = (".csv", ".tsv")
+TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
+"""A spreadsheet's own formats are known only to be refused with the way out."""
 MAX_TABLE_BYTES = 2**26
 MAX_TABLE_ROWS = 1_000_000
+_OF_WHAT = "(gps|decimal|map|utm|point|plot|site|coord|cent(er|re|roid))?"
+_IN_WHAT = r"(dd|deg|wgs84|m|map|utm\d*[ns]?|coord|coordinate)?"
 COORDINATES = {
-    "longitude": "(gps|decimal)?(lon|long|lng|longitude)(dd|deg|wgs84)?",
-    "latitude": "(gps|decimal)?(lat|latitude)(dd|deg|wgs84)?",
-    "x": "(map|utm|point|coord|cent(er|re))?(x|east|easting)(m|map|utm|coord|coordinate)?|utme",
-    "y": "(map|utm|point|coord|cent(er|re))?(y|north|northing)(m|map|utm|coord|coordinate)?|utmn",
-    "row": "(pixel|image)?row(index|idx)?|line|(pixel|image|file)y|y(px|pixel)",
-    "column": "(pixel|image)?col(umn)?(index|idx)?|(pixel|image|file)x|x(px|pixel)",
+    "longitude": f"{_OF_WHAT}(lon|long|lng|longitude){_IN_WHAT}",
+    "latitude": f"{_OF_WHAT}(lat|latitude){_IN_WHAT}",
+    "x": f"{_OF_WHAT}(x|east|easting){_IN_WHAT}|utme",
+    "y": f"{_OF_WHAT}(y|north|northing){_IN_WHAT}|utmn",
+    "row": "(pixel|image)?row(s|index|idx)?|line|(pixel|image|file)y|y(px|pixel)",
+    "column": "(pixel|image)?col(umn)?(s|index|idx)?|(pixel|image|file)x|x(px|pixel)",
 }
 """The roles of the columns that place a point."""
+POINT_HEADINGS = "longitude,latitude,class or x,y,class or row,column,class"
 
 _TITLE_ROWS = 50
 # A line with more than spaces, separators and empty quotes. Spreadsheets save millions without.
 _FILLED_LINE = re.compile(r'^(?:[^\S\n]|[,;|]|"")*+.+', re.MULTILINE)
-_COMMENT = re.compile(r"#(?!([0-9a-fA-F]{3}){1,2}$)")  # but not a colour
+_COMMENT = re.compile(r"```|#(?!([0-9a-fA-F]{3}){1,2}$)")  # but not a colour
 # A spreadsheet that is set to semicolons or tabs starts a cell after each of those too.
 _FORMULA_START = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20])')
 # What keeps a spreadsheet from taking text for a formula or a number: '=text and ="007".
@@ -38,7 +43,7 @@ _PROTECTED = re.compile(r"'([\s\"]*[-=+@\uff0b\uff0d\uff1d\uff20].*)|=\"(.*)\"",
 _MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
 _NUMBER = re.compile(r"[-+]?(?=\.?\d)(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
-_PLAIN_DIGITS = str.maketrans("\u2212", "-", " \xa0\u2009\u202f'\u2019°")
+_PLAIN_DIGITS = str.maketrans("\u2212", "-", " '\u2019°")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +73,8 @@ class Table:
 
     def numbers(self, *columns: str) -> np.ndarray:
         """``[columns, rows]`` floats, NaN where missing. The columns share one decimal mark."""
-        cells = [text.translate(_PLAIN_DIGITS) for name in columns for text in self.texts(name)]
+        texts = (text for name in columns for text in self.texts(name))
+        cells = [normalize("NFKC", text).translate(_PLAIN_DIGITS) for text in texts]
         readings = {mark: np.array([_number(cell, mark) for cell in cells]) for mark in ".,"}
         failures = {mark: np.flatnonzero(np.isinf(values)) for mark, values in readings.items()}
         mark = min(".,", key=lambda mark: len(failures[mark]))

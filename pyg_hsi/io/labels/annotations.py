@@ -31,24 +31,16 @@ def read_labelme(path: Path, content: Mapping[str, Any], zero_is_class: bool) ->
 
     With ``zero_is_class``, whatever is not marked is the class "background".
     """
-    height, width = int(content["imageHeight"]), int(content["imageWidth"])
-    check_pixels(path, (height, width))
-    frame = {
-        "label": "_background_",
-        "shape_type": "rectangle",
-        "points": [[0, 0], [width, height]],
-    }
+    shape = None
+    if "imageHeight" in content:  # early versions do not save it
+        check_pixels(path, shape := (int(content["imageHeight"]), int(content["imageWidth"])))
+    frame = {"label": "_background_", "shape_type": "rectangle", "points": [[0, 0], [1e7, 1e7]]}
     drawn = [frame] * zero_is_class + content["shapes"]
     reserved = {"__ignore__": None, "_background_": "background" if zero_is_class else None}
     names = [reserved.get(one["label"], one["label"]) for one in drawn]
     geometries = np.array([_labelme_shape(path, one) for one in drawn], object)
     return Features(
-        path,
-        ["class"],
-        lambda _: names,
-        in_pixels=geometries,
-        shape=(height, width),
-        overpaints=True,
+        path, ["class"], lambda _: names, in_pixels=geometries, shape=shape, overpaints=True
     )
 
 

@@ -44,7 +44,13 @@ class LabelOptions:
         """The :func:`name_key` of each code and name in ``ignore``."""
         given = [] if self.ignore is None else self.ignore
         each = given if isinstance(given, Collection) and not isinstance(given, str) else [given]
-        return {name_key(str(one)) for one in each}
+        texts = [str(one) for one in each]
+        return {name_key(part) for one in texts for part in _split_codes(one)}
+
+    @property
+    def keeps_every_code(self) -> bool:
+        """Whether a code such as 255 is a class unless ``ignore`` has it."""
+        return self.ignore is not None and (not self.ignored or "none" in self.ignored)
 
     @property
     def ignored_codes(self) -> list[int]:
@@ -74,6 +80,8 @@ def classes_of(
         lowest = 0 if zero_is_class else 1
         codes = {v: int(n) for v, n in numbers.items() if n is not None and n >= lowest}
         names = {}
+        if not zero_is_class and 0 in numbers.values():
+            logger.warning("0 is unlabelled in %s. If it is a class, give --zero-is-class.", path)
     else:
         spelling = _usual_spellings(path, Counter(str(value) for value in counts.elements()))
         order = [spelling[name] for name in colours if name in spelling]
@@ -99,6 +107,9 @@ def apply_options(each: list[Labels], options: LabelOptions, source: str) -> lis
         elif str(code) in ignored and not is_ignored[place]:
             message = "%s has names and no codes. To ignore %s, give its name."
             logger.warning(message, source, table.names[place])
+    for name in sorted(ignored - {"none", *map(name_key, table.names)}):
+        if not _CODE.fullmatch(name):
+            logger.warning("%s has no class %r to ignore.", source, name)
     each = options.legend.relabel(without_classes(each, is_ignored))
     table, first = each[0].classes, dict[str, tuple[int, str]]()
     codes = []
@@ -111,6 +122,12 @@ def apply_options(each: list[Labels], options: LabelOptions, source: str) -> lis
     if tuple(codes) == table.codes:
         return each
     return [one.recode(codes, table.subset(codes)) for one in each]
+
+
+def _split_codes(text: str) -> list[str]:
+    """The codes of a text such as "254,255". Any other text, which may be a name, stays whole."""
+    parts = [part.strip() for part in text.split(",")]
+    return parts if all(map(_CODE.fullmatch, parts)) else [text]
 
 
 def _number(value: str | float) -> float | None:

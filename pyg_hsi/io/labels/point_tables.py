@@ -7,12 +7,14 @@ import shapely
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.labels.features import DEGREES, Features, rows_downwards
-from pyg_hsi.io.tables import COORDINATES, Table, heading_key, read_table
+from pyg_hsi.io.tables import COORDINATES, POINT_HEADINGS, Table, heading_key, read_table
 
 
 def read_point_table(path: Path) -> Features:
     """A point for each row. Of several pairs of coordinates, the scene decides which are used."""
-    table = read_table(path, COORDINATES, "longitude,latitude,class")
+    table = read_table(path, COORDINATES, POINT_HEADINGS)
+    if not table.rows:
+        raise InputError(f"{path} lists no points. Add a row for each.")
     if "row" in table.roles and "column" not in table.roles:  # ENVI's line and sample
         keys = list(map(heading_key, table.headings))
         table.roles.update({"column": [keys.index("sample")]} if "sample" in keys else {})

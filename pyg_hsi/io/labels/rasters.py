@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 _GREY = 0x010101
 _STRAY_SHARE = 0.02
+_IGNORE_CODES = 255, 9999, 32767, 65535
 _IGNORE_GAP = 4  # times the step between codes
 _NO_CLASS = re.compile(
     r"(un|non?|not)(classi?(fi)?(ed)?|label(l?ed)?|assigned|defined|known|used|data)"
@@ -68,14 +69,14 @@ def layer_labels(layers: Sequence[AlignedRaster], zero_is_class: bool) -> list[L
 
 
 def ignore_code(layers: Sequence[AlignedRaster], each: Sequence[Labels]) -> int | None:
-    """255 or 65535, where annotation tools have put it for "ignore" without declaring so.
+    """A code such as 255, where annotation tools have put it for "ignore" without declaring so.
 
     It is a class where it has a name, where it is the only one, and in a scale of greys.
     """
-    if any(layer.raster.nodata is not None for layer in layers):
+    if any(layer.raster.nodata for layer in layers):
         return None
     *others, last = sorted({0}.union(*(one.classes.codes for one in each)))
-    if last not in (255, 65535) or len(others) < 2 or each[0].classes.numbered_here:
+    if last not in _IGNORE_CODES or len(others) < 2 or each[0].classes.numbered_here:
         return None
     name = "".join({layer.raster.legend.names.get(last, "") for layer in layers})
     is_apart = last - others[-1] > _IGNORE_GAP * np.median(np.diff(others))
@@ -107,6 +108,9 @@ def _by_code(layer: AlignedRaster, zero_is_class: bool) -> Labels:
     raster, values, covered = layer
     if layer.is_rgb:
         values = values // _GREY
+    if values.dtype.itemsize >= 4 and values.dtype.kind in "iuf":  # too large to be a code
+        limits = np.finfo(values.dtype) if values.dtype.kind == "f" else np.iinfo(values.dtype)
+        covered = covered & (values != limits.max)
     if not covered.all():
         values = np.where(covered, values, np.int8(-1))
     nodata = None if zero_is_class and raster.nodata == 0 else raster.nodata

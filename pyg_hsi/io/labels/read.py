@@ -1,6 +1,7 @@
 """Read labels of any kind for one scene or for many, on one class table."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,7 +28,7 @@ def has_features(path: Path) -> bool:
     if path.suffix.lower() != ".txt":
         return path.suffix.lower() in FEATURE_ENDINGS
     with reading(path, "text"):  # a spreadsheet's table, unless it starts as ENVI's export does
-        return not read_text(path, 256).lstrip().startswith("; ")
+        return not re.match(r"\s*;\s", read_text(path, 256))
 
 
 def label_grid(source: str | Path | ImageClass, key: str | None) -> tuple[int, ...] | None:
@@ -109,7 +110,7 @@ def _from_rasters(layers: list[AlignedRaster], options: LabelOptions) -> list[La
     if codes := options.ignored_codes:  # now, since they may be no possible class code
         layers = [one._replace(covered=one.covered & ~np.isin(one.values, codes)) for one in layers]
     each = layer_labels(layers, options.zero_is_class)
-    code = ignore_code(layers, each) if options.ignore is None else None
+    code = None if options.keeps_every_code else ignore_code(layers, each)
     if code is None or any(row.code == code for row in options.legend.rows):
         return each
     message = "%d is taken for unlabelled in %s. If it is a class, give --ignore none."

@@ -59,6 +59,12 @@ def test_what_labelme_leaves_unmarked_can_be_a_class(tmp_path):
     assert dict(zip(labels.classes.names, labels.counts())) == {"background": 44, "spot": 4}
 
 
+def test_an_early_labelme_file_has_no_size_and_only_polygons(tmp_path):
+    shapes = [{"label": "a", "points": [[1, 0], [3, 0], [3, 1], [1, 1]]}]
+    (tmp_path / "x.json").write_text(json.dumps({"shapes": shapes}))
+    assert np.flatnonzero(read_labels(tmp_path / "x.json", SCENE)).tolist() == [1, 2]
+
+
 def test_labelme_shapes_from_a_picture_of_another_size_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"12 x 16, but .* 6 x 8"):
         read_labels(labelme(tmp_path, [("a", "point", [[1, 1]])], (12, 16)), SCENE)
@@ -107,6 +113,16 @@ def test_envi_regions_that_cannot_be_placed_are_refused(tmp_path, old, new, mess
     (tmp_path / "x.xml").write_text(XML.replace(old, new), "utf-8")
     with pytest.raises(InputError, match=message):
         read_labels(tmp_path / "x.xml", SCENE)
+
+
+@pytest.mark.parametrize(
+    ("name", "limit"), [("x.xml", 2**27), ("x.json", 2**29), ("x.csv", 2**26), ("x.roi", 2**29)]
+)
+def test_a_file_over_its_limit_is_refused_unread(tmp_path, name, limit):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(limit + 1)
+    with pytest.raises(InputError, match=f"{name} is over the limit of {limit:,} bytes"):
+        read_labels(tmp_path / name, SCENE)
 
 
 @given(

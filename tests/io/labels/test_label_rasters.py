@@ -76,6 +76,11 @@ def test_labels_on_invalid_pixels_are_left_out(tmp_path, notes):
         ((0, 1, 2, 255), {"ignore": ()}, (1, 2, 255)),
         ((0, 1, 2, 255), {"ignore": "none"}, (1, 2, 255)),
         ((0, 1, 99, 2**32 - 1), {"ignore": [99, "4294967295"]}, (1,)),
+        ((255, 1, 2, 3), {"ignore": 3}, (1, 2)),
+        ((255, 1, 2, 3), {"ignore": [3, "none"]}, (1, 2, 255)),
+        ((4, 1, 2, 3), {"ignore": "3, 4"}, (1, 2)),
+        ((0, 1, 2, 9999), {}, (1, 2)),
+        ((0, 1, 2, np.finfo(float).max), {}, (1, 2)),
         ((0, 85, 170, 255), {}, (85, 170, 255)),
         ((0, 0, 255, 255), {}, (255,)),
     ],
@@ -84,6 +89,11 @@ def test_the_code_for_ignore_is_no_class_but_white_among_greys_is(tmp_path, stor
     labels = read_labels(npy(tmp_path / "gt.npy", np.array(stored)[PLACES]), **options)
     assert labels.classes.codes == codes
     assert np.array_equal(labels.labelled, np.isin(stored, codes)[PLACES])
+
+
+def test_255_is_ignored_beside_a_nodata_of_0(tmp_path):
+    stored = np.array([0, 1, 2, 255], np.uint8)[PLACES]
+    assert read_labels(geotiff(tmp_path / "gt.tif", stored, nodata=0)).classes.codes == (1, 2)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ FORMS = {
     "row,col": lambda row, column: (row, column),
     "Sample,Line": lambda row, column: (column, row),
     "Northing (m),Easting (m)": lambda row, column: place(column + 0.5, row + 0.5)[::-1],
+    "X_UTM33N,Y_UTM33N": lambda row, column: place(column + 0.5, row + 0.5),
+    "plot_lat,plot_lon": lambda row, column: degrees(row, column)[::-1],
     "lon,lat": lambda row, column: degrees(row, column),
     "X,Y": lambda row, column: degrees(row, column),
 }
@@ -54,6 +56,8 @@ def test_x_and_y_are_pixels_without_a_georeference(tmp_path, text):
     ("text", "message"),
     [
         ("row,class\n1,a\n", "no pair of coordinates"),
+        ("row,col,class\n", "lists no points"),
+        ("i,j,class\n1,1,a\n", "or row,column,class"),
         ("row,col,kind\n1,1,a\n", r"--field.*kind \(a\)"),
         ("row,col,class\n1,1,\n", "No feature .* has a class"),
         ("x,y,class\n1,1,a\n", "x and y are in the scene's CRS"),
@@ -63,6 +67,23 @@ def test_x_and_y_are_pixels_without_a_georeference(tmp_path, text):
 def test_unusable_tables_are_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_labels(table(tmp_path, text), SCENE)
+
+
+def test_a_workbook_is_to_be_saved_as_csv(tmp_path):
+    with pytest.raises(InputError, match="Save it as CSV"):
+        read_labels(table(tmp_path, "PK\3\4", "points.xlsx"), SCENE)
+
+
+def test_slips_of_the_keyboard_make_no_new_class(tmp_path):
+    text = "```\nrow,col,class\n0,0,oak\n0,1,oak\n0,2,Oak.\n0,\uff13,\uff4fak\n0,4,oak\0\n```\n"
+    labels = read_labels(table(tmp_path, text), SCENE)
+    assert (labels.classes.names, np.flatnonzero(labels).tolist()) == (("oak",), [0, 1, 2, 3, 4])
+
+
+def test_a_class_0_and_a_misspelt_ignore_are_pointed_out(tmp_path, notes):
+    path = table(tmp_path, "row,col,class\n0,0,0\n0,1,1\n")
+    assert read_labels(path, SCENE, ignore="shdow").classes.codes == (1,)
+    assert "give --zero-is-class" in notes.text and "no class 'shdow'" in notes.text
 
 
 def test_a_column_says_which_scene_a_pixel_is_in(tmp_path):
