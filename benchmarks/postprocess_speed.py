@@ -21,7 +21,8 @@ JOBS = {
     "objects": "-o map.tif --objects objects.npy --table table.csv",
     "polygons": "-o map.gpkg",
     "all": "-o map.gpkg --objects objects.npy --table table.csv --min-area 2ha "
-    "--confidence sure.tif --plot map.png --report report.html --save model",
+    "--confidence sure.tif --novelty novel.tif --unknown --plot map.png "
+    "--report report.html --save model",
 }
 
 

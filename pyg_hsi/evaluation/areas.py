@@ -11,7 +11,7 @@ from pyg_hsi.evaluation.tally import map_windows
 
 
 class Areas:
-    """Pixels and square metres of ground per class, collected window by window.
+    """Pixels, square metres of ground and any objects per class, collected window by window.
 
     The square metres are NaN once a map without a CRS is among them.
     """
@@ -20,6 +20,7 @@ class Areas:
         self.classes = classes
         self.pixels = np.zeros(len(classes), int)
         self.square_metres = np.zeros(len(classes))
+        self.objects = np.zeros(len(classes), int)
 
     @classmethod
     def of(
@@ -42,6 +43,7 @@ class Areas:
 
     def include(self, other: "Areas") -> None:
         self.pixels += other.pixels
+        self.objects += other.objects
         self.square_metres += other.square_metres
 
     @property
@@ -58,4 +60,7 @@ class Areas:
     def per_class(self) -> list[Json]:
         keys = "code", "name", "pixels", "area_m2"
         rows = zip(self.classes.codes, self.classes.names, self.pixels, self.square_metres)
-        return [dict(zip(keys, row)) for row in rows]
+        records = [dict(zip(keys, row)) for row in rows]
+        if self.objects.any():
+            return [one | {"objects": count} for one, count in zip(records, self.objects)]
+        return records

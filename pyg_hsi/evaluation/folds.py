@@ -23,6 +23,7 @@ from pyg_hsi.evaluation.tally import per_scene
 from pyg_hsi.evaluation.units import (
     across_scenes,
     class_shares,
+    grounds,
     join_neighbours,
     join_same_ground,
     numbered,
@@ -162,6 +163,11 @@ def make_folds(
     sizes = [np.count_nonzero(one.labelled) for one in labels]
     if by == "scenes":
         units = numbered(np.repeat(np.arange(len(labels)), sizes))
+        if len(set(grounds(scenes, labels))) < len(scenes):
+            logger.warning(
+                "Some scenes seem to be dates of the same ground, so these folds test another date "
+                "of fields that trained. To test other fields, use --fold-by regions."
+            )
     else:
         units = join_same_ground(across_scenes([*map(scene_units, labels, ids)]), scenes, labels)
     if by == "regions" and buffer:

@@ -19,10 +19,9 @@ if TYPE_CHECKING:
     from pyg_hsi.evaluation.estimates import AreaEstimates
     from pyg_hsi.evaluation.folds import Folds
 
+_EXPECTED = "expected accuracy away from the labels"
 _OF_THE_TRAINING_SCENES = {
-    "expected accuracy away from the labels": (
-        "Away from the labels, expect about {:.0%} of the map to be right."
-    ),
+    _EXPECTED: "Away from the labels, expect about {:.0%} of the map to be right.",
     "share of the map decided by position": (
         "{:.0%} of the map was decided by position, and not by spectrum."
     ),
@@ -75,7 +74,7 @@ class Report:
         return plain(content)
 
     def __str__(self) -> str:
-        lines = [*self.choices(), *self.findings(), *self.outlook()]
+        lines = [*self.choices(), *self.outlook(), *self.findings()]
         return "\n\n".join([*map(str, self.tables()), "\n".join(lines)]).strip("\n")
 
     def choices(self) -> list[str]:
@@ -88,7 +87,9 @@ class Report:
 
     def outlook(self) -> list[str]:
         """Lines on how far the model itself trusts its map of the scenes that it trained on."""
-        described = self.model.describe() if self.model and self.holdout else {}
+        described = dict(self.model.describe()) if self.model and self.holdout else {}
+        if self.folds:  # they measure what the model only estimates
+            described.pop(_EXPECTED, None)
         return [
             sentence.format(described[key])
             for key, sentence in _OF_THE_TRAINING_SCENES.items()
@@ -100,8 +101,10 @@ class Report:
         lines = self.estimates.summary() if self.estimates else []
         if self.folds:
             lines.append(str(self.folds))
-            if self.settings.get("min_area") or self.settings.get("unknown"):
-                lines.append("The scores are of the map before --min-area and --unknown.")
+            if self.settings.get("min_area"):
+                lines.append("The scores are of the map before its small regions were merged.")
+            if self.settings.get("unknown"):
+                lines.append("The scores are of the map before any pixel was called unknown.")
         elif self.holdout and (self.holdout.train or self.holdout.test):
             lines.append(str(self.holdout))
         elif self.scores:
@@ -137,6 +140,8 @@ class Report:
             places = areas.classes.find(self.holdout.train[0].classes)
             trained = np.bincount(places, counts, len(areas.classes)).astype(int)
             columns["Trained"] = [f"{count:,}" for count in trained]
+        if areas.objects.any():
+            columns["Objects"] = [f"{count:,}" for count in areas.objects]
         columns["Map pixels"] = [f"{count:,}" for count in areas.pixels]
         if areas.unit:
             unit, size = areas.unit

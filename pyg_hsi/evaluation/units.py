@@ -39,16 +39,26 @@ def across_scenes(each: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([one + start for one, start in zip(each, starts)])
 
 
-def join_same_ground(units: np.ndarray, scenes: list[Scene], labels: list[Labels]) -> np.ndarray:
-    """Make one unit of a field that is labelled on several dates.
+def grounds(scenes: list[Scene], labels: list[Labels]) -> list[str]:
+    """For each scene a key, which the dates of one piece of ground share.
 
-    Scenes show the same ground if they have one grid or, with no georeference, the same labels.
+    Those have one grid or, with no georeference, the same labels. Labels of one class, as whole
+    images have, say nothing of the place.
     """
-    starts: dict[object, int] = {}
+    keys = []
+    for place, (scene, one) in enumerate(zip(scenes, labels)):
+        has_pattern = np.count_nonzero(one.counts()) > 1
+        pattern = sha256(one.index.tobytes()).hexdigest() if has_pattern else place
+        keys.append(f"{one.shape} {scene.georeference or pattern}")
+    return keys
+
+
+def join_same_ground(units: np.ndarray, scenes: list[Scene], labels: list[Labels]) -> np.ndarray:
+    """Make one unit of a field that is labelled on several dates."""
+    starts: dict[str, int] = {}
     places, end = [], 0
-    for scene, one in zip(scenes, labels):
-        where = scene.georeference or sha256(one.index.tobytes()).digest()
-        start = starts.setdefault((one.shape, str(where)), end)
+    for ground, one in zip(grounds(scenes, labels), labels):
+        start = starts.setdefault(ground, end)
         end = max(end, start + one.index.size)
         places.append(start + np.flatnonzero(one.labelled))
     if len(starts) == len(scenes):

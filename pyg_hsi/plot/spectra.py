@@ -15,6 +15,7 @@ from pyg_hsi.plot.preview import false_colour
 
 _CHART_WIDTH, _CHART_HEIGHT = 6.9, 4.2
 _MOST_MARKED_BANDS = 15
+_AXES = {None: "Band", "nm": "Wavelength (nm)", "cm-1": "Wavenumber (cm⁻¹)", "eV": "Energy (eV)"}
 
 
 def mean_spectra(scene: Scene, labels: Labels) -> np.ndarray:
@@ -66,7 +67,7 @@ def along_bands(scene: Scene, spectra: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """The x and y of lines through ``[n, good bands]`` spectra, with NaN wherever they break."""
     y = np.full((len(spectra), scene.bands), np.nan)
     y[:, scene.good_bands] = spectra
-    x = np.arange(1, scene.bands + 1) if scene.wavelengths is None else scene.wavelengths
+    x = np.arange(1, scene.bands + 1) if scene.band_centres is None else scene.band_centres
     order = np.argsort(x, kind="stable")
     x, y = x[order].astype(float), y[:, order]
     if scene.bands <= _MOST_MARKED_BANDS:
@@ -82,7 +83,7 @@ def draw_spectra(axes: Axes, scene: Scene, spectra: np.ndarray, classes: ClassTa
     outline = [withStroke(linewidth=2, foreground="0.45")]  # pale classes would vanish on white
     for y, colour in zip(lines, colours(classes)):
         axes.plot(x, y, color=colour, lw=1.4, marker=marker, path_effects=outline)
-    axes.set_xlabel("Band" if scene.wavelengths is None else "Wavelength (nm)")
+    axes.set_xlabel(_AXES[scene.spectral_unit])
     axes.set_title("Mean spectra", size=11)
 
 
@@ -91,7 +92,7 @@ def draw_mean_spectra(axes: Axes, pairs: list[tuple[Scene, Labels]]) -> None:
     first, labels = pairs[0]
     sums, counts = np.zeros((2, len(labels.classes), first.bands))
     for scene, one in pairs:
-        if scene.bands == first.bands and np.all(scene.wavelengths == first.wavelengths):
+        if scene.bands == first.bands and np.all(scene.band_centres == first.band_centres):
             pixels = one.counts()[:, None]
             sums[:, scene.good_bands] += np.nan_to_num(mean_spectra(scene, one)) * pixels
             counts[:, scene.good_bands] += pixels

@@ -21,7 +21,7 @@ from pyg_hsi.plot.spectra import draw_mean_spectra
 from pyg_hsi.strings import one_line
 from pyg_hsi.workflows.overview import Shown, overview_panels
 
-_PAGE_LETTERS = 230  # digits across a printed page in the smallest type that can be read
+_PAGE_LETTERS = 170  # digits across a printed page in the smallest type that can be read
 
 
 class Matrix(NamedTuple):
@@ -52,6 +52,7 @@ def html_report(report: Report, shown: Shown) -> str:
         facts=report.to_dict(),
         scene_count=len(shown.names),
         rows=rows,
+        legends=legends,
         colours=dict(zip(labelled.names + mapped.names, labelled.colours + mapped.colours)),
         matrices=_matrices(report),
         spectra=_spectra(report, shown, labelled, mapped),

@@ -51,7 +51,10 @@ def write_maps(
         if scorer:
             numbers = scene.objects.index + 1 if scene.objects else None
             scorer.add(place, scene.codes, scene.confidence, numbers)
-        report.areas.include(areas := Areas.of(scene.codes, classes, scene.georeference))
+        areas = Areas.of(scene.codes, classes, scene.georeference)
+        if scene.objects and scene.summary:
+            areas.objects += Areas.of(scene.summary.codes[None], classes, None).pixels
+        report.areas.include(areas)
         facts = {key: value for key, value in scene.facts.items() if key != "classes"}
         path = files["map"].path if "map" in files else None
         report.scenes.append(facts | {"map": path, "areas": areas.per_class()})

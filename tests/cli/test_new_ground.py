@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 
 import pyg_hsi
+from pyg_hsi.evaluation.holdout import Holdout
+from pyg_hsi.evaluation.report import Report
 from tests.cli.test_commands import SEVERAL, band, load, snapshot
 from tests.cli.test_results import rows
+
+pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
 TRAIN = "classify cube.npy --labels known.npy --model lda"
 
@@ -107,3 +111,20 @@ def test_predict_leaves_out_the_tray_as_training_did(run, tmp_path, monkeypatch)
     assert found == [("Oat", "100"), ("Rye", "100"), ("Oat", "100")]
     run("predict m mixed.npy --background keep --no-check-units -o map.tif")
     assert band("map.tif").all()
+
+
+def test_the_models_own_estimate_is_printed_unless_folds_measure_it():
+    class Model:
+        def describe(self):
+            return {
+                "expected accuracy away from the labels": 0.714,
+                "share of the map decided by position": 0.25,
+            }
+
+    report = Report({}, model=Model(), holdout=Holdout("none", [], []))
+    assert str(report).splitlines() == [
+        "Away from the labels, expect about 71% of the map to be right.",
+        "25% of the map was decided by position, and not by spectrum.",
+    ]
+    report.folds = "5 folds"
+    assert "expect" not in str(report)

@@ -3,6 +3,7 @@
 import csv
 import json
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -59,8 +60,10 @@ def test_each_object_gets_its_most_probable_class(data, plots, run, monkeypatch)
         assert float(row["confidence"]) == pytest.approx(mean.max(), abs=1e-5)
     np.testing.assert_array_equal(band("map.tif"), expected)
     np.testing.assert_allclose(band("sure.tif"), sure, 1e-5)
-    run("predict m cube.tif --objects plots.tif --table again.csv")
+    run("predict m cube.tif --objects plots.tif --table again.csv --report r.json")
     assert rows("again.csv") == rows("t.csv")
+    counts = {one["name"]: one["objects"] for one in load("r.json")["areas"]}
+    assert counts == Counter(row["class"] for row in rows("t.csv"))
 
 
 def test_a_split_by_regions_keeps_objects_whole_and_scores_them(data, plots):
@@ -136,6 +139,7 @@ def test_a_folder_of_polygons_and_one_without_a_place(data, run):
     run(f"{SEVERAL} -o maps --confidence maps --format gpkg")
     assert {path.suffix for path in Path("maps").iterdir()} == {".gpkg", ".tif"}
     pyg_hsi.write_map("plain.gpkg", [[1, 1, 0, 2]])
+    assert "as a .tif" in run("sample plain.gpkg -n 4 -o check.csv", status=1).err
     shapes, fields, crs = features("plain.gpkg")
     assert (shapely.area(shapes).tolist(), crs) == ([2, 1], None)
     assert np.isnan(fields["area_m2"]).all()

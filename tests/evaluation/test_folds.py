@@ -138,3 +138,15 @@ def test_an_object_gets_the_mean_of_its_pixels_probabilities():
     scores = cross_validate(Given(), np.ones((1, 8, 2)), codes, 2, objects=objects)
     assert scores.confusion.tolist() == [[1, 3], [1, 3]]
     assert scores.by_object.confusion.tolist() == [[1, 1], [0, 1]]
+
+
+def test_folds_of_dates_say_that_the_ground_trained(caplog):
+    fold([squares([[1, 2]]), squares([[2, 1]])], 2)
+    assert not caplog.text
+    assert fold([squares([[1, 2]])] * 2, 2).by == "scenes"
+    assert "same ground" in caplog.text
+
+
+def test_whole_images_of_one_size_and_class_are_not_one_place():
+    images = [np.full((4, 4), code) for code in (1, 1, 2, 2)]
+    assert len(fold(images, 2, by="regions").unit_folds) == 4

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 SUMMARY = "show what was understood of a scene and its labels"
 EXAMPLE = "indian_pines --plot scene.png"
+_QUANTITIES = {"nm": "Wavelengths", "cm-1": "Wavenumbers", "eV": "Energies"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,14 +35,15 @@ def _format(facts: "SceneFacts") -> str:
     from pyg_hsi.evaluation.tables import Table
     from pyg_hsi.workflows.info import bands_in_words
 
-    pixels, wavelengths = facts["height"] * facts["width"], facts["wavelengths_nm"]
+    pixels, centres = facts["height"] * facts["width"], facts["band_centres"]
+    unit = facts["spectral_unit"] or "nm"
     lines = {
         "Scene": facts["name"],
         "Size": f"{facts['height']} rows x {facts['width']} columns x {facts['bands']} bands",
         "Type": facts["dtype"],
         "Scale": facts["scale"] != [1] and _extent(facts["scale"]),
         "Nodata": facts["nodata"] is not None and f"{facts['nodata']:g}",
-        "Wavelengths": f"{_extent(wavelengths)} nm" if wavelengths else "not given",
+        _QUANTITIES[unit]: f"{_extent(centres)} {unit}" if centres else "not given",
         "Good bands": str(facts["good_bands"]),
         "Dropped bands": bands_in_words(facts["dropped_bands"]) or "none",
         "Valid pixels": f"{facts['valid_pixels']:,} of {pixels:,}",

@@ -166,6 +166,8 @@ def read_map(path: str | Path) -> tuple[Labels, Scene]:
         >>> class_map.classes.codes, grid.shape
         ((1, 5), (1, 3, 1))
     """
+    if Path(path).suffix.lower() == ".gpkg" and kind_of(Path(path)):
+        raise InputError(f"{path} holds polygons, but a raster is needed. Write the map as a .tif.")
     raster = open_raster(Path(path), Wanted("labels"))
     legend = raster.legend
     # Our maps give up 0 as nodata only when it is a class.
