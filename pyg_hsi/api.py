@@ -101,8 +101,8 @@ def read_labels(
         field: The attribute or column that holds the classes, if it is not ``class``.
         key: The array, or the vector layer, to take from a file that has several.
         zero_is_class: Take 0, or black, for a class and not for "unlabelled".
-        ignore: Codes or class names that mean "unlabelled". By default that is a 255 or 65535
-            far above a raster's other codes; ``()`` keeps it as a class.
+        ignore: Codes or class names that mean "unlabelled". So does a code such as 255 far above
+            a raster's others, unless ``ignore`` is ``()`` or holds ``"none"``.
         classes: A CSV table with the ``code``, ``name`` and ``colour`` that each class is to have.
 
     Returns:

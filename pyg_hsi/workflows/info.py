@@ -98,15 +98,16 @@ def scene_facts(scene: Scene, labels: Labels | None = None) -> SceneFacts:
     return cast(SceneFacts, plain(facts))
 
 
-def log_left_out(*scenes: Scene) -> None:
+def log_left_out(*scenes: Scene | SceneFacts) -> None:
     """Say which bands and how many pixels are left out, if any."""
-    for scene in scenes:
-        if scene.dropped_bands:
-            logger.info("Left out bands %s.", bands_in_words(_dropped(scene)))
-    pixels = sum(scene.valid.size for scene in scenes)
-    if invalid := pixels - sum(np.count_nonzero(scene.valid) for scene in scenes):
+    each = [scene_facts(one) if isinstance(one, Scene) else one for one in scenes]
+    for bands in dict.fromkeys(bands_in_words(one["dropped_bands"]) for one in each):
+        if bands:
+            logger.info("Left out bands %s.", bands)
+    pixels = sum(one["height"] * one["width"] for one in each)
+    if invalid := pixels - sum(one["valid_pixels"] for one in each):
         share = f"{invalid:,} of the {pixels:,}"
-        name = scenes[0].name if len(scenes) == 1 else f"{len(scenes):,} scenes"
+        name = each[0]["name"] if len(each) == 1 else f"{len(each):,} scenes"
         logger.info("Left out %s pixels of %s as invalid or masked.", share, name)
 
 

@@ -27,7 +27,7 @@ from pyg_hsi.evaluation.holdout import Holdout
 from pyg_hsi.evaluation.report import Report
 from pyg_hsi.io.atomic import all_or_none
 from pyg_hsi.workflows.extras import draw_scenes, write_results
-from pyg_hsi.workflows.info import log_left_out
+from pyg_hsi.workflows.info import SceneFacts, log_left_out
 from pyg_hsi.workflows.mapper import Mapper
 from pyg_hsi.workflows.outputs import Outputs, job, refuse
 from pyg_hsi.workflows.source import Source
@@ -218,10 +218,11 @@ def predict(
 
         @lru_cache(1)  # the plot needs the scene again
         def open_scene(place: int) -> Scene:
-            log_left_out(scene := source.open(source.entries[place], model.drops_background_))
-            return scene
+            return source.open(source.entries[place], model.drops_background_)
 
-        return _map_and_write(mapper, open_scene, report)
+        _map_and_write(mapper, open_scene, report)
+        log_left_out(*cast("list[SceneFacts]", report.scenes))
+        return report
 
 
 def _job(mapper: Mapper, choices: Json, *inputs: str | Path) -> AbstractContextManager[Report]:

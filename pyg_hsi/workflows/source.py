@@ -40,8 +40,8 @@ class Source:
         test_labels: Likewise, a fixed test set.
         mask: A raster that is 0 at the pixels to leave out, or a folder of them.
         field, zero_is_class, ignore, classes: As for :func:`pyg_hsi.read_labels`.
-        test_field: The ``field`` of the test labels, if it is another. In one file, ``TR`` and
-            ``train`` are known to go with ``TE`` and ``test``.
+        test_field: The ``field`` of the test labels, if it is another; without ``test_labels``, in
+            ``labels``. In one file, ``TR`` and ``train`` are known to go with ``TE`` and ``test``.
         background: As for :func:`pyg_hsi.api.read_labelled`.
         key, band_axis, drop_bands, nodata, scale, white, dark, references: As for
             :func:`pyg_hsi.read_scene`.
@@ -70,6 +70,12 @@ class Source:
     white: str | Path | None = None
     dark: str | Path | None = None
     references: bool = True
+
+    def __post_init__(self) -> None:
+        if self.test_field and not self.test_labels:
+            if not self.labels:
+                raise InputError("--test-field names a field of --test-labels or of --labels.")
+            object.__setattr__(self, "test_labels", self.labels)
 
     @cached_property
     def entries(self) -> list[SceneEntry]:

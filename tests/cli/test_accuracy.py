@@ -157,3 +157,10 @@ def test_points_of_a_map_without_georeference_come_back_on_their_pixels(data, ru
     rows, columns = stratified_sample(data[1], 40).T
     found = read_labels(points, np.ones((24, 30, 2)), field="id")
     np.testing.assert_array_equal(np.asarray(found)[rows, columns], np.arange(1, 41))
+
+
+def test_a_test_field_alone_is_read_from_the_labels_file(data, run):
+    even = np.arange(30) % 2 == 0
+    np.savez("both.npz", first=data[1] * even, second=data[1] * ~even)
+    line = "classify cube.tif --labels both.npz --field first --test-field second --model lda"
+    assert "356 training and 358 test pixels" in run(f"{line} -o map.tif").out

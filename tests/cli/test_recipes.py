@@ -13,6 +13,8 @@ from pyg_hsi.io import read_map
 from tests.cli.test_commands import band
 from tests.cli.test_results import rows
 
+pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+
 PAGE = (Path(__file__).parents[2] / "docs/recipes.md").read_text("utf-8")
 TREES, GRAINS, HECTARES = (
     [line.removeprefix("pyg-hsi ") for line in block.splitlines()]
@@ -33,8 +35,8 @@ def copy(files, folder):
 
 
 def test_a_species_for_every_crown(scenes, run):
-    names = sorted(path.name for path in (scenes / "trees/cubes").glob("OSBS*"))
-    old, new = names[:10], names[10:16]
+    names = sorted(path.name for path in (scenes / "trees/cubes").iterdir())
+    old, new = names[::8], names[4::16]
     folders = {"plots": "cubes", "species": "labels", "crowns": "objects"}
     for folder, source in folders.items():
         copy([scenes / "trees" / source / name for name in old], folder)
@@ -53,7 +55,9 @@ def test_a_species_for_every_crown(scenes, run):
 
 
 def test_a_variety_for_every_grain(scenes, run):
-    files = sorted((scenes / "grains/cubes").iterdir())
+    for file in (scenes / "grains/cubes").iterdir():
+        np.save(file.name, np.load(file)[::3, ::3])  # a ninth of the pixels is quicker
+    files = sorted(Path().iterdir())
     listed = "".join(f"{file},{file.name[:4]}\n" for file in files[1::3])
     Path("grains.csv").write_text(f"scene,class\n{listed}")
     copy(files[::3], "trays")
@@ -64,7 +68,7 @@ def test_a_variety_for_every_grain(scenes, run):
     assert sum(row["class"] == row["scene"][:4] for row in table) >= 7
     for row in table:
         grain = np.load(scenes / f"grains/labels/{row['scene']}.npy") > 0
-        assert int(row["pixels"]) == pytest.approx(grain.sum(), rel=0.2)
+        assert int(row["pixels"]) == pytest.approx(grain[::3, ::3].sum(), rel=0.2)
 
 
 def test_hectares_with_intervals(scenes, run):
