@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import scenes
-from io_speed import TILED, write_envi, write_geotiff
+from cube_files import envi, geotiff
 from measure import command
 
 WRITERS = {
-    "envi": lambda folder, cube: write_envi(folder, cube, "bil"),
-    "geotiff": lambda folder, cube: write_geotiff(folder, cube, **TILED, BIGTIFF="YES"),
+    "envi": envi,
+    "geotiff": lambda folder, cube: geotiff(folder, cube, tiled=True, BIGTIFF="YES"),
 }
 CLASSIFY = "classify {} --labels labels.npy --split random:30 --confidence sure.tif --plot map.png"
 JOBS = {"classify": CLASSIFY, "cluster": "cluster {} -k 16", "svm": f"{CLASSIFY} --model svm"}

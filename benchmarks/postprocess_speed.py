@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import scenes
-from io_speed import TILED, write_geotiff
+from cube_files import geotiff
 from measure import command
 
 import pyg_hsi
@@ -28,7 +28,7 @@ JOBS = {
 
 def write_inputs(folder: Path, side: int) -> None:
     cube, codes = scenes.enlarge(side, side, 20)
-    write_geotiff(folder, cube, **TILED)
+    geotiff(folder, cube, tiled=True)
     np.save(folder / "train.npy", pyg_hsi.split(codes, "random:30")[0])
     rows, columns = np.ogrid[:side, :side]
     squares = rows // 20 * side + columns // 20 + 1

@@ -23,7 +23,7 @@ def main() -> None:
         ["jsrl_speed.py", *device],
     ]
     if args.device == "cpu":
-        scripts += [["io_speed.py"], ["command_speed.py"]]
+        scripts += [["io_speed.py", "--side", "800"], ["command_speed.py"]]
     for script, *options in scripts:
         print(f"\n## {script}", flush=True)
         subprocess.run([sys.executable, Path(__file__).with_name(script), *options], check=True)

@@ -8,12 +8,13 @@ import numpy as np
 
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene, sample_spectra
+from pyg_hsi.data.spectral_axis import SpectralUnit
 from pyg_hsi.errors import InputError
 from pyg_hsi.transforms.outliers import Fences, usual_range
 from pyg_hsi.transforms.sampling import SAMPLE_PIXELS, sample_classes
 
 _CLASS_PIXELS = 101
-_MAX_SHIFT_NM = 10.0
+_MAX_SHIFT = 10.0  # nm, cm-1 or eV
 # A tile of open water is some ten times darker than land; units differ by 40 times or more.
 _DARKER, _BRIGHTER = 25.0, 15.0
 
@@ -26,13 +27,14 @@ class BandProfile:
     """How many bands the training scene had, dropped ones included."""
     bands: np.ndarray
     wavelengths: np.ndarray | None
-    """Of all the training scene's bands."""
+    """The centres of all the training scene's bands, in ``unit``."""
     scale: np.ndarray
     offset: np.ndarray
     level: float
     """A typical bright value, by which other units are noticed."""
     fences: Fences
     """Beyond which a value is wild."""
+    unit: SpectralUnit = "nm"
 
     @classmethod
     def fit(cls, scenes: Sequence[Scene], labels: Sequence[Labels] = ()) -> Self:
@@ -65,7 +67,8 @@ class BandProfile:
         level = _level(sample)
         fences = Fences.around(sample, max(4 * np.diff(usual_range(sample), axis=0).max(), level))
         scale, offset = scene.scale[bands], scene.offset[bands]
-        return cls(scene.bands, bands, scene.wavelengths, scale, offset, level, fences)
+        unit = scene.spectral_unit or "nm"
+        return cls(scene.bands, bands, scene.band_centres, scale, offset, level, fences, unit)
 
     def match(self, scene: Scene, check_units: bool = True) -> Scene:
         """A view of ``scene`` that reads as the training scenes did, its wild values repaired."""
@@ -111,26 +114,30 @@ class BandProfile:
 
     def _locate(self, scene: Scene) -> np.ndarray:
         """The scene's band for each of the model's."""
-        if self.wavelengths is None or scene.wavelengths is None:
+        axis, unit = scene.spectral_axis, self.unit
+        if self.wavelengths is None or axis is None:
             if scene.bands != self.count:
                 raise InputError(
                     f"{scene.name} has {scene.bands} bands but the model's scene has {self.count}, "
                     "and without wavelengths in both they cannot be matched."
                 )
             return self.bands
-        if np.array_equal(self.wavelengths, scene.wavelengths):
+        centres = axis.to(unit)
+        if centres is None:  # Raman shifts, say, which pass through 0
+            centres = np.full(scene.bands, np.inf)
+        if np.array_equal(self.wavelengths, centres):
             return self.bands
         wanted = self.wavelengths[self.bands]
-        shift = np.abs(wanted[:, None] - scene.wavelengths)
+        shift = np.abs(wanted[:, None] - centres)
         spacing = np.diff(np.unique(self.wavelengths))
-        allowed = min(0.6 * np.median(spacing), _MAX_SHIFT_NM) if len(spacing) else _MAX_SHIFT_NM
+        allowed = min(0.6 * np.median(spacing), _MAX_SHIFT) if len(spacing) else _MAX_SHIFT
         uncovered = shift.min(1) > allowed
         if uncovered.any():
             raise InputError(
-                f"The model reads {_extent(wanted)}, but {scene.name} has "
-                f"{_extent(scene.wavelengths)} and none within {allowed:.3g} nm of "
-                f"{wanted[uncovered][0]:g} nm ({uncovered.sum()} such bands). "
-                "Train again on the wavelengths that both cover."
+                f"The model reads {_extent(wanted, unit)}, but {scene.name} has "
+                f"{_extent(axis.centres, axis.unit)} and none within {allowed:.3g} {unit} of "
+                f"{wanted[uncovered][0]:g} {unit} ({uncovered.sum()} such bands). "
+                "Train again on the bands that both cover."
             )
         return shift.argmin(1)
 
@@ -144,5 +151,5 @@ def _level(sample: np.ndarray) -> float:
     return float(np.quantile(np.abs(sample).max(1), 0.9, method="nearest"))
 
 
-def _extent(wavelengths: np.ndarray) -> str:
-    return f"{len(wavelengths)} bands from {wavelengths.min():g} to {wavelengths.max():g} nm"
+def _extent(centres: np.ndarray, unit: str) -> str:
+    return f"{len(centres)} bands from {centres.min():g} to {centres.max():g} {unit}"

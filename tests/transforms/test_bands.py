@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pyg_hsi import InputError, Labels, Scene
+from pyg_hsi import InputError, KMeansClusterer, Labels, Scene, load_model
 from pyg_hsi.transforms.bands import BandProfile
 
 NM = np.arange(12) * 10.0 + 400
@@ -18,6 +18,29 @@ def test_bands_are_matched_by_wavelength(cube):
     order = np.random.default_rng(0).permutation(12)
     view = profile.match(Scene(cube[..., order], wavelengths=NM[order] + 0.4))
     assert_array_equal(view.read(), cube[..., [2, 4, 5, 6, 7, 8]])
+
+
+@pytest.mark.parametrize(
+    ("centres", "unit"),
+    [(1800 - 70.0 * np.arange(12), "cm-1"), (NM - 450, "cm-1"), (280 + np.arange(12) / 4, "eV")],
+)
+def test_a_saved_model_matches_wavenumbers_and_energies(tmp_path, cube, centres, unit):
+    KMeansClusterer(2).fit(Scene(cube, wavelengths=centres, spectral_unit=unit)).save(
+        tmp_path / "m"
+    )
+    profile, step = load_model(tmp_path / "m").band_profile_, centres[1] - centres[0]
+    turned = Scene(cube[..., ::-1], wavelengths=centres[::-1] + step / 20, spectral_unit=unit)
+    assert_array_equal(profile.match(turned).read(), cube)
+    with pytest.raises(InputError, match=f"to {centres.max():g} {unit}, but"):
+        profile.match(Scene(cube, wavelengths=centres + step, spectral_unit=unit))
+
+
+def test_wavenumbers_serve_a_model_of_wavelengths_if_they_can(cube):
+    profile = BandProfile.fit([Scene(cube, wavelengths=NM)])
+    turned = Scene(cube[..., ::-1], wavelengths=1e7 / NM[::-1], spectral_unit="cm-1")
+    assert_array_equal(profile.match(turned).read(), cube)
+    with pytest.raises(InputError, match=r"400 to 510 nm.*-50 to 60 cm-1"):
+        profile.match(Scene(cube, wavelengths=NM - 450, spectral_unit="cm-1"))
 
 
 def test_uncovered_bands_are_refused_with_both_extents(cube):
