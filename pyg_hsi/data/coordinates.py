@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Attributes: TypeAlias = Mapping[str, Any]
 """Text, numbers or arrays by name, of whatever type the file chose."""
 
+GOOD_FLAGS = ("good_wavelengths", "bbl")
 _DIMENSIONS = {
     "band": r".*(band|wave|spectr|channel|lambda|energ|freq|shift).*|wl|wvl|wn|c",
     "x": r"(.*_)?x(_?dim|_pos.*)?|lon|longitude|easting|columns?|cols?|samples?|width|crosstrack",
@@ -116,6 +117,9 @@ class DataArrayCube:
     """An xarray ``DataArray`` as ``[height, width, bands]``. A lazy one is loaded by window."""
 
     def __init__(self, array: "DataArray", name: str) -> None:
+        if hasattr(array, "data_vars"):
+            names = ", ".join(map(str, array.data_vars))
+            raise InputError(f"{name} is an xarray Dataset. Give one of its arrays: {names}.")
         for dimension in [d for d in array.dims if array.sizes[d] == 1][: max(array.ndim - 3, 0)]:
             array = array.squeeze(dimension)
         axes = named_band_axes(array.dims)
@@ -142,3 +146,8 @@ class DataArrayCube:
             and ((implied := unit_of_list(str(name))) is not None or name in self.array.dims)
         ]
         return next(filter(None, found), None)
+
+    def bad_bands(self) -> list[int]:
+        """Those that a coordinate of flags marks with 0."""
+        flags = [self.array[name] for name in GOOD_FLAGS if name in self.array.coords]
+        return [int(band) for good in flags for band in np.flatnonzero(good == 0)]

@@ -32,8 +32,9 @@ class Scene:
     by window, so the cube need not fit in memory.
 
     Args:
-        cube: Values ``[height, width, bands]``, or an xarray ``DataArray``. That may have its
-            dimensions in any order, and brings its band centres, fill value, packing and place.
+        cube: Values ``[height, width, bands]``, or an xarray ``DataArray``. Its dimensions
+            may be in any order that their names show, and it brings its band centres, flags, fill
+            value, packing and place.
         wavelengths: Band centres, in any order.
         spectral_unit: What those are in: ``"nm"``, ``"cm-1"`` or ``"eV"``.
         nodata: The stored value that marks missing data. A pixel that has it in any good band is
@@ -79,6 +80,7 @@ class Scene:
             cube = DataArrayCube(cast("DataArray", cube), name)
             declared = cube.array.attrs
             axis = cube.spectral_axis() if axis is None else axis
+            bad_bands = [*bad_bands, *cube.bad_bands()]
             georeference = georeference or grid_georeference(cube.array)
             if nodata is None:
                 nodata, zeros_are_data = declared.get("_FillValue", declared.get("nodata")), True

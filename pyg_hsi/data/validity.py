@@ -139,9 +139,11 @@ class _BandStatistics:
             return []
         lining = {level for (level, _), share in self.side_shares.items() if share >= 0.25}
         high = {level for level in lining if level >= 32767 or level > self.brightest}
+        # Far above all else, even a corner is enough.
+        high |= {level for level, _ in self.side_shares if level >= max(32767, 2 * self.brightest)}
         # In a photograph, the largest integer is simply white.
         high = high - _SATURATION if len(self.bands) > 4 else set()
-        return [level for level in lining if level < 0 or level in high]
+        return [*high, *(level for level in lining if level < 0)]
 
     def _update_range(self, bands: np.ndarray | slice, spectra: np.ndarray) -> None:
         if len(spectra):
@@ -168,7 +170,7 @@ def _with_nan(values: np.ndarray, missing: np.ndarray | None, index: tuple) -> n
 def _is_surely_fill(levels: np.ndarray, bands: int) -> np.ndarray:
     levels = levels.astype(float)
     # In a few bands, dark water may be flat by chance.
-    return (levels == 0) | (levels >= 1e9) | (levels < 0 if bands >= 8 else levels <= -999)
+    return (levels == 0) | (levels >= 1e9) | (levels < 0 if bands > 4 else levels <= -999)
 
 
 def _as_stored(nodata: float | None, dtype: np.dtype) -> float | None:

@@ -62,7 +62,7 @@ class Wanted:
     grid: tuple[int, ...] | None = None
     """The height and width, where another file has already shown them."""
     bands: int | None = None
-    """Likewise the number of bands."""
+    """The number of bands to expect, from a model or from a cube that this one goes with."""
 
 
 def stack(layers: Sequence[Raster]) -> Raster:

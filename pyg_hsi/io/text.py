@@ -28,13 +28,17 @@ def check_size(path: Path, limit: int, kind: str) -> None:
         raise InputError(f"{path} is over the limit of {limit:,} bytes for {kind}. Split it.")
 
 
+def refuse_entities(path: Path, xml: str) -> None:
+    if "<!ENTITY" in xml:
+        raise InputError(f"{path} defines XML entities, which are not read. Save it without them.")
+
+
 def read_xml(path: Path, limit: int) -> ElementTree.Element:
     """The root of an XML file of up to ``limit`` bytes. Entities are refused, never expanded."""
     check_size(path, limit, "XML")
     # Given text, the parser ignores the declared encoding, so it sees just what is searched here.
     text = read_text(path).lstrip()
-    if "<!ENTITY" in text:
-        raise InputError(f"{path} defines XML entities, which are not read. Save it without them.")
+    refuse_entities(path, text)
     try:
         return ElementTree.fromstring(text)
     except ElementTree.ParseError as error:

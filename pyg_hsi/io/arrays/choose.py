@@ -70,7 +70,8 @@ def _band_axis(path: Path, variable: Variable, wanted: Wanted, band_counts: Coll
         "labels' or mask's shape": [
             axis for axis in range(3) if (*shape[:axis], *shape[axis + 1 :]) == wanted.grid
         ],
-        "number of bands": [axis for axis in range(3) if shape[axis] in band_counts],
+        "number of wavelengths": [axis for axis in range(3) if shape[axis] in band_counts],
+        "number of bands expected": [axis for axis in range(3) if shape[axis] == wanted.bands],
         # One band, or one spectrum.
         "shape": [2] if shape[2] == 1 or shape[:2] == [1, 1] else [],
         "limit on bands": [axis for axis in range(3) if shape[axis] <= MAX_BANDS],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pyg_hsi.data.coordinates import Attributes
+from pyg_hsi.data.coordinates import GOOD_FLAGS, Attributes
 from pyg_hsi.data.cube import MAX_BANDS
 from pyg_hsi.data.spectral_axis import SpectralAxis, spectral_axis, unit_of_list
 from pyg_hsi.io.arrays.cf import decode, mark_missing, read_georeference
@@ -16,14 +16,12 @@ from pyg_hsi.io.arrays.variables import Variable
 from pyg_hsi.io.cubes import Oriented
 from pyg_hsi.io.raster import Raster, Wanted, check_pixels
 
-_GOOD_FLAGS = ("good_wavelengths", "bbl")
-
 
 def open_variables(path: Path, variables: Sequence[Variable], wanted: Wanted) -> Raster:
     """The raster that ``wanted`` picks from a file's arrays."""
     chosen = choose_variable(path, with_flat_cubes(variables, wanted), wanted)
     band_lists = _band_lists(chosen, variables)
-    axes = choose_axes(path, chosen, wanted, [wanted.bands] if wanted.bands else band_lists)
+    axes = choose_axes(path, chosen, wanted, band_lists)
     check_pixels(path, [chosen.shape[axis] for axis in axes])
     stored, nodata = mark_missing(chosen.open(), chosen.attributes)
     cube = Oriented(stored, chosen.stored_axes(axes))
@@ -59,10 +57,10 @@ def _band_lists(cube: Variable, variables: Sequence[Variable]) -> dict[int, Spec
 
 
 def _bad_bands(cube: Variable, variables: Sequence[Variable], count: int) -> list[int]:
-    flags = [cube.attributes[key] for key in _GOOD_FLAGS if key in cube.attributes] + [
+    flags = [cube.attributes[key] for key in GOOD_FLAGS if key in cube.attributes] + [
         one.values()
         for one in variables
-        if one.leaf.lower() in _GOOD_FLAGS and one.is_numeric and math.prod(one.shape) == count
+        if one.leaf.lower() in GOOD_FLAGS and one.is_numeric and math.prod(one.shape) == count
     ]
     good = next((flag for flag in flags if np.size(flag) == count), True)
     return np.flatnonzero(np.ravel(good) == 0).tolist()

@@ -57,12 +57,13 @@ def band_files(paths: list[Path]) -> list[Path]:
         several = sorted((files for files in families.values() if len(files) > 1), key=len)
         if not several:
             continue
-        layers = [_one_band(path) for files in several for path in files[:2]]
-        if not all(layers):
+        samples = [list(map(_one_band, files[:2])) for files in several]
+        if not all(map(any, samples)):
             return []
-        # Files that are merely numbered could be tiles of a mosaic.
-        is_numbered = pattern == _BAND_NAMES[-1]
-        if is_numbered and (len(several[-1]) <= len(paths) / 2 or len(set(map(_grid, layers))) > 1):
+        # Files that are merely numbered could be tiles of a mosaic, or several series of plots.
+        is_one_series = len(several) == 1 and len(several[0]) > len(paths) / 2
+        is_one_grid = len(set(map(_grid, samples[0]))) == 1
+        if pattern == _BAND_NAMES[-1] and not (is_one_series and is_one_grid):
             return []
         return [path for files in several if len(files) == len(several[-1]) for path in files]
     return []

@@ -16,6 +16,7 @@ from rasterio.io import DatasetReader
 from pyg_hsi.data.scene import Georeference
 from pyg_hsi.data.spectral_axis import SpectralAxis, spectral_axis
 from pyg_hsi.errors import InputError
+from pyg_hsi.io.formats.raw import RawArray
 from pyg_hsi.io.raster import Legend, Raster, check_pixels, reading
 from pyg_hsi.io.sidecar import TABLE_TAG, parse_table
 from pyg_hsi.io.wavelengths import centres_in_names
@@ -33,7 +34,8 @@ def open_dataset(
     settings = {
         "GDAL_CACHEMAX": _CACHE_BYTES,
         # Listing the folder on every opening would make a folder of scenes take quadratic time.
-        "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",
+        # Only by a listing, though, does GDAL find an ESRI header that ends in capitals.
+        "GDAL_DISABLE_READDIR_ON_OPEN": not str(path).endswith((".BIL", ".BIP", ".BSQ")),
     }
     with rasterio.Env(**settings):
         # Scenes without a place on the map are ordinary here.
@@ -124,6 +126,10 @@ def _subdataset(path: Path, names: list[str], key: str | None) -> str:
 
 def _describe(path: Path, dataset: DatasetReader) -> Raster:
     check_pixels(path, dataset.shape)
+    # GDAL would fill a short file with zeros.
+    if dataset.driver == "EHdr" and "NBITS" not in dataset.tags(1, "IMAGE_STRUCTURE"):
+        shape = (*dataset.shape, dataset.count)
+        RawArray(path, shape, np.dtype(dataset.dtypes[0])).check_size()
     alpha, mask = _alpha_band(dataset), None
     if alpha:
         mask = dataset.read(alpha) > 0
@@ -149,6 +155,8 @@ def _describe(path: Path, dataset: DatasetReader) -> Raster:
 
 def _alpha_band(dataset: DatasetReader) -> int | None:
     """The number of the band that says where there is data, if there is one."""
+    if str(dataset.descriptions[-1]).lower() == "alpha" and dataset.count > 1:
+        return dataset.count
     if ColorInterp.alpha not in dataset.colorinterp or dataset.count == 1:
         return None
     band = dataset.colorinterp.index(ColorInterp.alpha) + 1

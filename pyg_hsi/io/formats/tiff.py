@@ -12,11 +12,12 @@ from tifffile import TiffFile, TiffPage
 from pyg_hsi.data.cube import Cube
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.arrays.open import open_variables
-from pyg_hsi.io.arrays.variables import Variable
+from pyg_hsi.io.arrays.variables import Variable, plain_attributes
 from pyg_hsi.io.cubes import Oriented, Stacked
 from pyg_hsi.io.formats.gdal import open_gdal, open_page
 from pyg_hsi.io.formats.raw import RawArray
 from pyg_hsi.io.raster import Raster, Wanted, describe_shape, reading
+from pyg_hsi.io.text import refuse_entities
 from pyg_hsi.io.wavelengths import centres_in_names
 
 MAX_PAGES = 100_000
@@ -47,16 +48,18 @@ def _is_shown(record: logging.LogRecord) -> bool:
 
 def _stack(path: Path, file: TiffFile) -> Variable | None:
     pages = _pages(path, file)
+    if file.is_ome:  # which tifffile is about to parse
+        refuse_entities(path, file.pages.first.description)
     series = file.series[0]
     shape, axes = series.get_shape(squeeze=True), series.get_axes(squeeze=True)
     # ImageJ's largest files have one page, with all the others' values after it.
-    if len(pages) == 1 and series.size <= pages[0].size:
+    if len(pages) == 1 and series.size <= pages[0].size // pages[0].imagedepth:
         return None
-    if len(shape) > 3 or pages[0].samplesperpixel > 1:
+    if len(shape) > 3 or len(pages[0].shape) > 2:
         sizes = describe_shape(shape if len(shape) > 3 else (len(pages), *pages[0].shape))
         raise InputError(
-            f"{path} is a stack of {sizes} values, but a cube has three axes. Save one cube "
-            "alone, or choose a page with --key 1."
+            f"{path} is a stack of {sizes} values, but a cube needs pages of two axes. Save one "
+            "cube alone, or choose a page with --key 1."
         )
     array: Cube
     if series.dataoffset is not None and len(shape) == 3 and shape[0] >= len(pages):
@@ -69,15 +72,15 @@ def _stack(path: Path, file: TiffFile) -> Variable | None:
     is_array = len(shape) == 3 and series.kind == "shaped" and "Q" in axes
     is_named = len(shape) == 3 and not is_array and "I" not in axes
     labels = (file.imagej_metadata or {}).get("Labels") or [_label(page) for page in pages]
-    centres = centres_in_names(labels)
+    attributes = plain_attributes(file.shaped_metadata[0] if file.shaped_metadata else {})
+    if centres := centres_in_names(labels):
+        attributes = {"wavelength": centres.centres, "wavelength_units": centres.unit}
     return Variable(
         "one stack of pages",
         array.shape,
         lambda: array,
         dimensions=list(axes) if is_named else (),
-        attributes={"wavelength": centres.centres, "wavelength_units": centres.unit}
-        if centres
-        else {},
+        attributes=attributes,
         usual_band_axis=None if is_array else 0,
     )
 

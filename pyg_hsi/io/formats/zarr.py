@@ -13,7 +13,7 @@ import zarr
 from pyg_hsi.data.coordinates import Attributes
 from pyg_hsi.errors import InputError
 from pyg_hsi.io.arrays.variables import Variable, plain_attributes
-from pyg_hsi.io.formats.registry import ZARR_METADATA
+from pyg_hsi.io.formats.registry import ZARR_METADATA, is_zarr
 from pyg_hsi.io.raster import Raster, Wanted, reading
 from pyg_hsi.io.sensors.registry import open_product
 from pyg_hsi.io.text import check_size
@@ -34,6 +34,8 @@ class ZarrArray:
 
 
 def open_zarr(path: Path, wanted: Wanted) -> Raster:
+    if is_zarr(path.parent) and path.name and not wanted.key and _is_array(path):
+        return open_zarr(path.parent, replace(wanted, key=path.name))  # with its coordinates
     # The library warns of every file in the folder that is not its own.
     with reading(path, "Zarr"), warnings.catch_warnings(action="ignore", category=UserWarning):
         metadata = _metadata_files(path)
@@ -52,10 +54,14 @@ def open_zarr(path: Path, wanted: Wanted) -> Raster:
         return replace(open_product(path, variables, wanted), files=(path, *metadata))
 
 
+def _is_array(folder: Path) -> bool:
+    return (folder / ".zarray").exists() or (folder / "c" / "0").exists()
+
+
 def _metadata_files(folder: Path) -> list[Path]:
     """Those of a group or an array and of all below it, found without listing any chunks."""
     files = [folder / name for name in ZARR_METADATA if (folder / name).is_file()]
-    if not files or (folder / ".zarray").exists() or (folder / "c" / "0").exists():
+    if not files or _is_array(folder):
         return files
     return files + [
         file for one in folder.iterdir() if one.is_dir() for file in _metadata_files(one)

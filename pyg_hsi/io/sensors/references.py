@@ -41,7 +41,8 @@ class Reflectance:
         return chunks_of(self.counts)
 
     def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
-        counts, columns = self.counts[window], window[1]
+        # Laid out as the references are, the arithmetic is several times as fast.
+        counts, columns = np.ascontiguousarray(self.counts[window]), window[1]
         values = with_nan(counts, self.nodata).astype(np.float32, copy=False)
         is_fill = counts[..., 0] == 0
         is_fill[is_fill] = ~counts[is_fill].any(-1)
