@@ -16,7 +16,9 @@ from pyg_hsi.estimators.base import Clusterer
 from pyg_hsi.estimators.jsrl.descriptors import (
     cluster_regions,
     fuse,
+    paper_descriptors,
     pixel_graph,
+    principal_components,
     region_descriptors,
 )
 from pyg_hsi.estimators.jsrl.qpso import qpso
@@ -70,6 +72,9 @@ class JSRLClusterer(WholeSceneClusterer):
         iterations: The most that the search runs.
         spatial_weight: The most spread that the regions' coordinates get, where their spectra
             have 1. They get less where a material lies in many places, and none in several scenes.
+        paper: Undo the departures that a fit can do without: ask for ``n_clusters`` pseudo-labels,
+            of the principal components; train the GAT on all pixels at each step, and take its
+            likeliest label; and weigh all features and regions alike, whatever ``spatial_weight``.
         device: By default a GPU if torch can use one.
         random_state: Seeds every stage, each by itself.
 
@@ -115,6 +120,7 @@ class JSRLClusterer(WholeSceneClusterer):
     particles: int = 8
     iterations: int = 10
     spatial_weight: float = 1.0
+    paper: bool = False
     device: str | None = None
     random_state: int | None = 0
 
@@ -153,7 +159,7 @@ class JSRLClusterer(WholeSceneClusterer):
             )
 
     def _bytes_per_pixel(self, bands: int) -> int:
-        return 8 * bands + 8 * self.n_clusters + 1100
+        return 8 * bands + 8 * self.n_clusters + 1100 + 1600 * self.num_layers * self.paper
 
     @torch.enable_grad()
     def _cluster(
@@ -162,21 +168,20 @@ class JSRLClusterer(WholeSceneClusterer):
         for name in _STAGES:
             setattr(self, name, None)
         if self.superpixels == "labels":
-            labels = self._initialise(scenes, device, seed)
+            labels = self._initialise(scenes, statistics, device, seed)
             self.initial_labels_ = to_maps(scenes, labels)
             if self.use_gat:
                 with seeded(device, seed, 1):
                     labels = self._refine(scenes, statistics, torch.from_numpy(labels).to(device))
             self.refined_labels_ = to_maps(scenes, labels)
         self.regions_ = self._find_regions(scenes, device)
-        self.descriptors_ = region_descriptors(
-            self.regions_, statistics, self.n_clusters, self.spatial_weight
-        )
-        self.features_, area = self.descriptors_, self.regions_.area
+        self.features_ = self.descriptors_ = self._describe_regions(self.regions_, statistics)
+        area = torch.ones_like(self.regions_.area) if self.paper else self.regions_.area
         if self.use_vgae:
             with seeded(device, seed, 2):
                 self.embedding_ = self._embed_regions(self.descriptors_, self.regions_)
-            self.features_ = fuse(self.embedding_, self.descriptors_, area)
+            parts = self.embedding_, self.descriptors_
+            self.features_ = torch.cat(parts, dim=1) if self.paper else fuse(*parts, area)  # eq. 15
         self.sizes_ = {
             "regions": self.regions_.num_nodes,
             "touching_pairs": self.regions_.num_edges // 2,
@@ -185,13 +190,18 @@ class JSRLClusterer(WholeSceneClusterer):
         clusters = cluster_regions(self.features_, area, self.n_clusters, seed)
         return clusters[self.regions_.assignment.cpu().numpy()]
 
-    def _initialise(self, scenes: list[Scene], device: torch.device, seed: int) -> np.ndarray:
+    def _initialise(
+        self, scenes: list[Scene], statistics: SpectralStatistics, device: torch.device, seed: int
+    ) -> np.ndarray:
         """Eq. 3: each valid pixel's pseudo-label, from 0."""
         init = self.init
         if isinstance(init, str):
             sample = varied_sample(scenes, self.n_clusters, seed)
             room = min(MAX_CLASSES, max(self.n_clusters, len(sample) // _LEAST_PSEUDO_CLUSTER))
             count = min(_OVERCLUSTERING * self.n_clusters, room, count_distinct(sample))
+            if self.paper:
+                count, pca = self.n_clusters, principal_components(statistics)
+                scenes = [Scene(pca.read(scene), mask=scene.valid) for scene in scenes]
             if init == "sapc":
                 init = SAPCClusterer(count, device=str(device), random_state=seed)
             else:
@@ -218,7 +228,8 @@ class JSRLClusterer(WholeSceneClusterer):
         for weight in network.lin_out.parameters():  # undecided until it has learned something
             torch.nn.init.zeros_(weight)
         self.pixel_graph_, self.network_ = graph, network.to(labels.device)
-        return self_train(network, graph, labels, self.epochs, self.learning_rate).cpu().numpy()
+        labels = self_train(network, graph, labels, self.epochs, self.learning_rate, self.paper)
+        return labels.cpu().numpy()
 
     def _find_regions(self, scenes: list[Scene], device: torch.device) -> Batch:
         """Eq. 10, with smaller regions if there would be fewer of them than clusters."""
@@ -239,6 +250,11 @@ class JSRLClusterer(WholeSceneClusterer):
                     "fewer clusters, or start from finer pseudo-labels."
                 )
             min_size, count = min_size // 2, count * 2
+
+    def _describe_regions(self, regions: Batch, statistics: SpectralStatistics) -> Tensor:
+        if self.paper:
+            return paper_descriptors(regions, statistics)
+        return region_descriptors(regions, statistics, self.n_clusters, self.spatial_weight)
 
     def _embed_regions(self, x: Tensor, regions: Batch) -> Tensor:
         """Eqs. 11 to 14."""

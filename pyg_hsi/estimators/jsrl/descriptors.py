@@ -15,7 +15,7 @@ from pyg_hsi.data.graph import image_pixels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.estimators.partition import exactly
 from pyg_hsi.transforms.pixel_graph import PixelGraph
-from pyg_hsi.transforms.spectral import SpectralStatistics
+from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 _VARIANCE = 0.99
 _MOST_COMPONENTS = 32
@@ -25,19 +25,28 @@ _MANY_CLUSTERS = 16
 _EMBEDDING_WEIGHT = 0.3
 
 
+def principal_components(statistics: SpectralStatistics) -> Projection:
+    """Eq. 2, of the standardised bands."""
+    return statistics.pca(_VARIANCE, standardise=True)
+
+
 def pixel_graph(
     scenes: list[Scene], statistics: SpectralStatistics, quantile: float, device: torch.device
 ) -> Batch:
     """Eqs. 4 to 6 on the principal components of eq. 2, every feature then scaled to variance 1."""
-    pca = statistics.pca(_VARIANCE, standardise=True)
+    pca = principal_components(statistics)
     pixels = (image_pixels(pca.read(s)[..., :_MOST_COMPONENTS], s.valid) for s in scenes)
     graphs = [PixelGraph(quantile=quantile)(one.to(device)) for one in pixels]
     graph = Batch.from_data_list(graphs)
-    if len(scenes) > 1:
-        graph.x[:, -2:] = 0  # a place in one scene says nothing about another
-    graph.x -= graph.x.mean(dim=0)
-    graph.x /= graph.x.std(dim=0).clamp(min=1e-6)
+    _standardise_(graph.x, len(scenes))
     return graph
+
+
+def paper_descriptors(regions: Batch, statistics: SpectralStatistics) -> Tensor:
+    """Eq. 10 as principal components and coordinates, each scaled to variance 1."""
+    spectra = principal_components(statistics)(regions.x[:, :-2].cpu().numpy())
+    x = torch.cat([regions.x.new_tensor(spectra), regions.x[:, -2:]], dim=1)
+    return _standardise_(x, regions.num_graphs)
 
 
 def region_descriptors(
@@ -78,6 +87,13 @@ def _kmeans(x: Tensor, area: Tensor, clusters: int, runs: int, seed: int) -> np.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of equal rows
         labels = kmeans.fit_predict(x.cpu().double().numpy(), sample_weight=area.cpu().numpy())
     return labels.astype(np.int64)
+
+
+def _standardise_(x: Tensor, scenes: int) -> Tensor:
+    if scenes > 1:
+        x[:, -2:] = 0  # a place in one scene says nothing about another
+    x -= x.mean(dim=0)
+    return x.div_(x.std(dim=0).nan_to_num().clamp(min=1e-6))
 
 
 def _unit_spread(x: Tensor, area: Tensor) -> Tensor:

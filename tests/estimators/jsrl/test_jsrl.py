@@ -4,7 +4,8 @@ import torch
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
-from sklearn.preprocessing import scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 
 from pyg_hsi import JSRLClusterer, Scene
 from pyg_hsi.errors import InputError
@@ -47,6 +48,18 @@ def test_the_second_stage_depends_on_the_refined_labels_and_the_seed_alone(field
     other = again.set_params(random_state=1).fit(cube)
     assert not torch.equal(other.embedding_, full.embedding_)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_the_papers_recipe_has_none_of_our_weights(fields):
+    cube = np.tile(fields[0], (2, 2, 1))
+    model = quick(paper=True, use_qpso=False, epochs=3).fit(cube)
+    assert len(np.unique(model.initial_labels_)) == 3
+    x, pixels = model.regions_.x.numpy(), cube.reshape(-1, cube.shape[2])
+    pca = make_pipeline(StandardScaler(), PCA(0.99)).fit(pixels)
+    expected = np.c_[pca.transform(x[:, :-2]), x[:, -2:]]
+    expected = (expected - expected.mean(0)) / expected.std(0, ddof=1)
+    np.testing.assert_allclose(abs(model.descriptors_), abs(expected), atol=0.01)
+    assert torch.equal(model.features_, torch.cat([model.embedding_, model.descriptors_], dim=1))
 
 
 def test_pixels_embed_as_their_regions(fields):
