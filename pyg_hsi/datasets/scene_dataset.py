@@ -1,6 +1,7 @@
 """Whole scenes as a PyG dataset."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -94,11 +95,11 @@ def _on_common_bands(scenes: list[Scene]) -> list[Scene]:
     """The scenes, such that each column of ``x`` is the same band in all."""
     if len({scene.bands for scene in scenes}) != 1:
         raise InputError("Give one scene or more, all with the same number of bands.")
-    known = [scene for scene in scenes if scene.wavelengths is not None]
-    for scene in known[1:]:
-        if not np.allclose(scene.wavelengths, known[0].wavelengths, rtol=_WAVELENGTH_TOLERANCE):
+    known = [(scene.name, scene.wavelengths) for scene in scenes if scene.wavelengths is not None]
+    for (first, expected), (name, wavelengths) in product(known[:1], known[1:]):
+        if not np.allclose(wavelengths, expected, rtol=_WAVELENGTH_TOLERANCE):
             raise InputError(
-                f"{scene.name} has other wavelengths than {known[0].name}. "
+                f"{name} has other wavelengths than {first}. "
                 "Resample the scenes to the same bands, or make a dataset of each."
             )
     common = set.intersection(*(set(scene.good_bands) for scene in scenes))

@@ -60,7 +60,7 @@ class GraphLayer(MessagePassing):
             and not (self.explain or any(self._hook_tables))
         )
 
-    def _by_flow(self, pair: Tensor | tuple[_T, _T]) -> tuple[_T, _T]:
+    def _by_flow(self, pair: tuple[_T, _T]) -> tuple[_T, _T]:
         """Turn the order of ``edge_index``'s rows into (sources, targets), or back."""
         return (pair[0], pair[1]) if self.flow == "source_to_target" else (pair[1], pair[0])
 
@@ -96,7 +96,7 @@ class AttentionLayer(GraphLayer):
         """``edge_attr`` projected to ``[edges, heads, channels]``."""
         if (edge_attr is None) != (self.lin_edge is None):
             raise InputError("Give edge_attr if, and only if, the layer was made with edge_dim.")
-        if edge_attr is None:
+        if edge_attr is None or self.lin_edge is None:
             return None
         listed = edge_index.layout == torch.strided and edge_index.dim() == 2
         if not listed or edge_attr.dim() > 2 or len(edge_attr) != edge_index.size(1):
@@ -110,12 +110,15 @@ class AttentionLayer(GraphLayer):
 
 def as_pair(x: Tensor | OptPair) -> tuple[Tensor, Tensor]:
     """The features of the nodes in each row of ``edge_index``, checked to be matrices."""
-    pair = (x, x) if isinstance(x, Tensor) else x
-    for side in pair:
-        if side is None or side.dim() != 2:
-            found = "None" if side is None else f"the shape {list(side.shape)}"
-            raise InputError(f"Got {found} for x. Give features of shape [nodes, channels].")
-    return pair[0], pair[1]
+    first, second = (x, x) if isinstance(x, Tensor) else x
+    return _matrix(first), _matrix(second)
+
+
+def _matrix(x: Tensor | None) -> Tensor:
+    if x is None or x.dim() != 2:
+        found = "None" if x is None else f"the shape {list(x.shape)}"
+        raise InputError(f"Got {found} for x. Give features of shape [nodes, channels].")
+    return x
 
 
 def is_transformed(*tensors: Tensor) -> bool:

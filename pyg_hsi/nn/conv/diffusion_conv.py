@@ -58,7 +58,7 @@ class DiffusionConv(GraphLayer):
         """
         x, _ = as_pair(x)
         edge_index, weight = plain_edges(edge_index, edge_weight)
-        _, target = self._by_flow(edge_index)
+        _, target = self._by_flow((edge_index[0], edge_index[1]))
         dtype = torch.promote_types(x.dtype, torch.float32)  # half precision is too coarse for sums
         weight = torch.ones_like(target, dtype=dtype) if weight is None else weight.to(dtype)
         degree = scatter(weight, target, dim_size=len(x))

@@ -92,8 +92,8 @@ class EdgeBiasedAttentionConv(AttentionLayer):
 
         dense = is_blocks(edge_index) and edge_weight is None and not return_attention_weights
         if dense and self._may_fuse():
-            heads = (one.unflatten(0, (edge_index.size(0), -1)) for one in (query, key, value))
-            return dense_attention(*heads, weights=edge_index).flatten(0, 1)
+            q, k, v = (one.unflatten(0, (edge_index.size(0), -1)) for one in (query, key, value))
+            return dense_attention(q, k, v, edge_index).flatten(0, 1)
 
         edge_index, edge_weight = plain_edges(edge_index, edge_weight)
         if edge_weight is None:

@@ -80,7 +80,7 @@ class _FusedAttention(torch.autograd.Function):
         """
         x, weight, score_src, score_dst, source, target, starts, *kept = ctx.saved_tensors
         if torch.is_grad_enabled() or is_transformed(grad):
-            _, vjp, _ = torch.func.vjp(ctx.unfused, x, weight, score_src, score_dst, has_aux=True)
+            vjp = torch.func.vjp(ctx.unfused, x, weight, score_src, score_dst, has_aux=True)[1]
             return None, None, None, *vjp(grad)
         grad = grad.contiguous()
         ordered, order = source.int().sort(stable=True)

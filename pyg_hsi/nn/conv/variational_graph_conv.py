@@ -54,7 +54,7 @@ class VariationalGraphConv(GraphLayer):
         """
         x, _ = as_pair(x)
         edge_index, edge_weight = plain_edges(edge_index, edge_weight)
-        _, target = self._by_flow(edge_index)
+        _, target = self._by_flow((edge_index[0], edge_index[1]))
         weight = target.new_ones(target.shape) if edge_weight is None else edge_weight
         degree = scatter(weight, target, dim_size=x.size(0)) + 1
         scale = degree.to(torch.promote_types(x.dtype, torch.float32)).rsqrt().to(x.dtype)[:, None]

@@ -72,12 +72,11 @@ class DAPGNet(PatchNetwork):
             AdaptiveGraph(width, prior_channels, heads, k, 2 * k) if use_adaptive_graph else None
         )
         self.lin_start = nn.Linear(width, width)
-        self.convs = nn.ModuleList(
-            PhysicsGatedConv(width, prior_channels if use_gate else 0, heads)
-            for _ in range(num_layers)
-        )
-        for conv in self.convs:
+        self.convs = nn.ModuleList()
+        for _ in range(num_layers):
+            conv = PhysicsGatedConv(width, prior_channels if use_gate else 0, heads)
             conv.explain = False  # an explainer's edge mask is not over the learned edges
+            self.convs.append(conv)
         self.fusion = CrossLayerFusion(width, num_layers + 1)
         self.enhance = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
         self.lin_hidden = nn.Linear(3 * width, width)

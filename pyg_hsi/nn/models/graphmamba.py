@@ -84,7 +84,7 @@ class GraphMamba(PatchNetwork):
         whole = torch.is_grad_enabled() or torch.compiler.is_compiling() or not x.is_cpu
         parts = [index] if whole else index.split(max(1, _CPU_CHUNK // index.size(1) ** 2))
         sequence = torch.cat([self._sequence(x, part, spectral, *memory) for part in parts], dim=1)
-        state = None
+        state = sequence.new_zeros(1, index.size(0), _STATE_CHANNELS)
         for steps in sequence.split(_GRU_STEPS):
             _, state = self.gru(steps, state)  # eqs. 15 to 18
         return self.lin_hidden(state[0]).relu()
