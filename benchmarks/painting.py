@@ -36,7 +36,7 @@ def main(cube: str, screenshot: str | None, folder: str) -> None:
     pause(500)
 
     ticks, saved, mapped = [], [], []
-    clock = QTimer(interval=5, timeout=lambda: ticks.append(time.perf_counter()))
+    clock = QTimer(interval=20, timeout=lambda: ticks.append(time.perf_counter()))
     clock.start()
     for place in CLASSES:
         user.add_class(truth.classes.names[place])
