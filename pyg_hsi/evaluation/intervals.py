@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _DRAWS = 4000
+_BATCHES = 20  # all draws at once would fill the memory if there are very many units
 
 
 def accuracy_interval(right: ArrayLike, tested: ArrayLike) -> tuple[float, float]:
@@ -33,6 +34,7 @@ def accuracy_interval(right: ArrayLike, tested: ArrayLike) -> tuple[float, float
     units, repeats = np.unique(units, axis=0, return_counts=True)
     units, repeats = np.r_[units, [(typical, typical), (0, typical)]], np.r_[repeats, 0.5, 0.5]
     rng = np.random.default_rng(0)
-    draws = np.array([rng.gamma(repeats) @ units for _ in range(_DRAWS)])
+    batch = _DRAWS // _BATCHES, len(units)
+    draws = np.concatenate([rng.gamma(repeats, size=batch) @ units for _ in range(_BATCHES)])
     low, high = np.quantile(draws[:, 0] / draws[:, 1], [0.025, 0.975])
     return float(min(low, accuracy)), float(max(high, accuracy))
