@@ -109,7 +109,9 @@ class DiffusionClassifier(Classifier):
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
         (fitted,) = self._fit_each(scenes, [self._layout(labels)])
         self.ensemble_, self.areas_, self.position_share_, self.known_ = fitted
-        if (kappa := self.ensemble_.spectral_kappa) is not None and kappa < _LEAST_KAPPA:
+        kappa = self.ensemble_.spectral_kappa
+        could_be_misplaced = any(np.count_nonzero(one.counts()) > 1 for one in labels)
+        if could_be_misplaced and kappa is not None and kappa < _LEAST_KAPPA:
             logger.warning(
                 "The labels do not fit the spectra: away from the labels, spectra predict them "
                 "little better than chance (kappa %.2f). Check that the labels belong to this "

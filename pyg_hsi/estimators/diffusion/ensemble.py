@@ -31,6 +31,7 @@ _USELESS_CONTEXT = 0.1  # a field head this far behind the spectra shows that th
 _SCORE_PER_LOG_PRIOR = 1 / 6
 _RARE_SHARE = 0.03  # of the mean class's labels. Fewer show what was drawn, not what is there
 _GROUND_PRIOR = 0.7
+_SHARPENING = 1.3  # of smoothed logits: smoothing raises accuracy, yet lowers the top probability
 _CHUNK_PIXELS = {"cpu": 1024}  # the kernel's values stay in the cache
 
 
@@ -71,16 +72,20 @@ class Ensemble:
         # them. So a head loses weight for trailing the spectra, but gains none for leading them.
         accuracies = {name: accuracy(scores, truth) for name, scores in held_out.items()}
         spectral = max(accuracies[name] for name in SPECTRAL)
-        behind = np.maximum(spectral - np.array(list(accuracies.values())), 0)
-        anywhere = Blend.fit(held_out, truth, np.exp(-behind / _ACCURACY_SCALE))
+        weights = {k: np.exp(min(a - spectral, 0) / _ACCURACY_SCALE) for k, a in accuracies.items()}
+        given, fitted = layout.counts[present], np.bincount(index)
+        prior = np.maximum(given, _RARE_SHARE * given.mean())
+        bias = _SCORE_PER_LOG_PRIOR * np.log(prior / fitted, dtype=np.float32)
+        anywhere = Blend.of(weights, bias, rare=np.flatnonzero(prior > given).tolist())
+        shares = truth @ (truth.new_tensor(given) / truth.sum(0).clamp_min(1))
+        anywhere.calibrate(held_out, truth, shares)
         smoothing = _smoothing(layout.boundary_share, spectral - accuracies["field"])
         ensemble = cls(heads, present, anywhere, smoothing, doubt=np.zeros((2, len(index))))
         ensemble.doubt[0, tested] = _doubt(anywhere.logits(held_out))
         if len(truth):
             chance = float(truth.mean(0).square().sum())
-            ensemble.expected_accuracy = accuracy(anywhere.logits(held_out), truth)
+            ensemble.expected_accuracy = accuracy(anywhere.logits(held_out), truth, shares)
             ensemble.spectral_kappa = (spectral - chance) / (1 - chance) if chance < 1 else None
-        anywhere.bias = anywhere.temperature * _prior_scores(layout.counts[present], index)
 
         if layout.scattered:
             ensemble._blend_among_labels(landmarks, targets[: layout.landmarks])
@@ -98,7 +103,9 @@ class Ensemble:
             self.heads[name] = head = KernelHead.on(landmarks, candidate.mixture, candidate.ridge)
             held_out[name] = head.leave_one_out(targets)[has_company]
         truth = targets[has_company]
-        self.among_labels = Blend.fit(held_out, truth, stacking_weights(held_out, truth))
+        bias = np.zeros(len(self.present), np.float32)
+        self.among_labels = Blend.of(stacking_weights(held_out, truth), bias)
+        self.among_labels.calibrate(held_out, truth, truth.sum(1))
         tested = has_company.nonzero().squeeze(1).cpu().numpy()
         self.doubt[1, tested] = _doubt(self.among_labels.logits(held_out))
 
@@ -154,7 +161,9 @@ class Ensemble:
         sources = torch.from_numpy(np.flatnonzero(around[graph.tile.valid])).to(nodes.device)
         known = graph.values.new_zeros(len(graph.values), len(self.present))
         known[sources] = self._logits(self.anywhere, graph, sources).softmax(1)
-        return graph.smooth(known, self.smoothing)[nodes].clamp_min_(1e-9).log_()
+        smooth, rare = graph.smooth(known, self.smoothing)[nodes], self.anywhere.rare
+        smooth[:, rare] = smooth[:, rare].maximum(known[:, rare][nodes])  # these may be specks
+        return smooth.clamp_min_(1e-9).log_().mul_(_SHARPENING)
 
     def _logits(self, blend: Blend, graph: TileFeatures, nodes: Tensor) -> Tensor:
         out = graph.values.new_empty(len(nodes), len(self.present))
@@ -189,9 +198,3 @@ def _smoothing(boundary_share: float, field_deficit: float) -> int:
     """Steps of diffusion, in proportion to the usual distance between the labels' boundaries."""
     steps = min(_MOST_SMOOTHING, max(0.3 / boundary_share - 1, 0))
     return round(steps * np.exp(-max(field_deficit - _USELESS_CONTEXT, 0) / _ACCURACY_SCALE))
-
-
-def _prior_scores(given: np.ndarray, fitted_targets: np.ndarray) -> np.ndarray:
-    """What to add to each class's score, for its share of all the labels that were ``given``."""
-    prior = np.maximum(given, _RARE_SHARE * given.mean()) / np.bincount(fitted_targets)
-    return (_SCORE_PER_LOG_PRIOR * np.log(prior / prior.min())).astype(np.float32)
