@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self, TypeAlias
 
@@ -18,13 +18,17 @@ logger = logging.getLogger(__name__)
 Adapt: TypeAlias = Literal["auto", "on", "off"]
 
 _KEPT_PIXELS = 1024
+_COMPARED_SCENES = 16
+_MOMENT_PIXELS = 8192
+_ODD_SHARE = 0.2  # of the pixels: clouds and their shadows fill that much
 _BANDWIDTH_QUANTILE = 0.03  # of the distances between training pixels
 # A correction must shrink the divergence this many times. For a crop, or a tile with another mix
 # of classes, it seldom reaches 2.
 _EVIDENCE = 5.0
+_LEAST_VARIATIONS = 2.0
 _SAMPLING_ERROR = 6.0  # of a divergence, times the number of pixels compared
 _MOST_GAIN_RATIO = 5.0  # between bands. Seasons and haze stay below; the sun's spectrum does not
-_SAME_MIX = 1.5  # moments of bands match only between scenes that end up this near
+_SAME_MIX = 1.0  # moments of bands match only between scenes that end up this near
 _FAR = 8.0  # in distances between a training pixel and its nearest other
 
 
@@ -61,16 +65,18 @@ class _Trial(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """Each band's mean and standard deviation, with the tails clipped."""
+    """Each band's mean and standard deviation."""
 
     mean: np.ndarray
     spread: np.ndarray
 
     @classmethod
-    def of(cls, spectra: np.ndarray, tail: float = 0.02) -> "Moments":
-        ordered, cut = np.sort(spectra.T, axis=1), int(tail * len(spectra))
-        clipped = ordered.clip(ordered[:, cut, None], ordered[:, -1 - cut, None])
-        return cls(clipped.mean(1, dtype=float), clipped.std(1, dtype=float))
+    def of(cls, spectra: np.ndarray, odd_share: float = _ODD_SHARE) -> "Moments":
+        """The moments of all but the oddest ``spectra``, whatever each band's gain and offset."""
+        low, middle, high = np.quantile(_some(spectra, _KEPT_PIXELS), [0.2, 0.5, 0.8], axis=0)
+        oddness = np.abs(spectra - middle.astype(np.float32)) @ _ratio(high - low, (high - low) ** 2)
+        usual = spectra[oddness <= np.quantile(oddness, 1 - odd_share, method="higher")]
+        return cls(usual.mean(0, dtype=float), usual.std(0, dtype=float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +91,19 @@ class Reference:
     spectra: np.ndarray
     mean: np.ndarray
     spread: np.ndarray
+    variation: float = 0.0
+    """How far one of the training scenes may diverge from them all."""
 
     @classmethod
     def fit(cls, scenes: Sequence[Scene]) -> Self:
         """Keep some spectra of the training ``scenes``, and the moments of their bands."""
-        spectra = scenes[0].sample() if len(scenes) == 1 else sample_spectra(scenes, 4096)
-        return cls(_some(spectra, _KEPT_PIXELS), *Moments.of(spectra))
+        spectra = sample_spectra(scenes, _MOMENT_PIXELS)
+        pooled = cls(_some(spectra, _KEPT_PIXELS), *Moments.of(spectra))
+        if len(scenes) == 1:
+            return pooled
+        some = scenes[:: -(-len(scenes) // _COMPARED_SCENES)]
+        each = [pooled._divergence(_some(scene.sample(), 128)) for scene in some]
+        return replace(pooled, variation=max(each))
 
     def adapt(self, scene: Scene, adapt: Adapt, refuse: bool) -> Scene:
         """A view of ``scene``, which has the training bands, corrected as ``adapt`` asks.
@@ -107,13 +120,15 @@ class Reference:
         def explains(after: float) -> bool:
             return before > _EVIDENCE * (after + error)
 
-        trials = self._trials(Moments.of(scene.sample()), spectra, before)
+        trials = self._trials(Moments.of(sample_spectra([scene], _MOMENT_PIXELS)), spectra, before)
         trials.sort(key=lambda trial: trial.divergence + error * trial.correction.complexity)
         reverse = self._divergence(spectra[:, ::-1])
         if refuse and explains(reverse) and reverse < trials[0].divergence:
             raise _unlike(scene, "but would be like them with its bands in reverse order")
         if adapt == "on":
             return _corrected(scene, trials[0].correction)
+        if before < _LEAST_VARIATIONS * self.variation:
+            return scene
         fitting = [trial for trial in trials if explains(trial.divergence)]
         if plausible := [trial.correction for trial in fitting if trial.is_plausible]:
             return _corrected(scene, plausible[0]) if adapt == "auto" else scene
@@ -129,7 +144,7 @@ class Reference:
         """One gain, a gain for each band, and a gain and offset for each band."""
         zeros, gains = np.zeros_like(self.mean), _ratio(self.spread, scene.spread)
         gain = float(_ratio(self.mean.sum(keepdims=True), scene.mean.sum(keepdims=True))[0])
-        if before > 2 * _SAME_MIX:  # the ratio of the means may owe much to the mix of classes
+        if before > 3 * _SAME_MIX:  # the ratio of the means may owe much to the mix of classes
             gain *= minimize_scalar(
                 lambda factor: self._divergence(spectra * np.float32(gain * factor)),
                 bounds=(0.7, 1.4),
@@ -144,7 +159,7 @@ class Reference:
 
     @cached_property
     def _whiten(self) -> PartialWhitening:
-        return PartialWhitening.fit(self.spectra, self.mean, self.spread)
+        return PartialWhitening.fit(self.spectra, *Moments.of(self.spectra, odd_share=0.02))
 
     @cached_property
     def _points(self) -> np.ndarray:
