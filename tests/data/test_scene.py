@@ -63,6 +63,25 @@ def test_undeclared_fill_values_are_invalid(cube, fill):
     assert Scene(cube).valid.sum() == 3 * 11
 
 
+@pytest.mark.parametrize(
+    ("level", "where", "is_data"),
+    [
+        (-50, np.s_[3:5, 4:6], False),
+        (-0.005, np.s_[:, :2], False),
+        (9999, np.s_[:, :2], False),
+        (65535, np.s_[0, 0], False),
+        (65535, np.s_[3:5, 4:6], True),  # a glint
+        (4095, np.s_[:, :2], True),  # a saturated white panel
+        (2, np.s_[:, :2], True),
+        ([3, 1, 0, -2, -1, 0], np.s_[:, :2], True),  # dark water
+    ],
+)
+def test_fill_is_told_from_saturation_and_dark_water(cube, level, where, is_data):
+    expected = np.ones((9, 11), bool)
+    cube[where], expected[where] = level, is_data
+    assert_array_equal(Scene(cube).valid, expected)
+
+
 def test_values_under_the_mask_decide_nothing(cube):
     mask = np.arange(9)[:, None] > np.zeros(11) + 5
     cube[..., 4] = 3

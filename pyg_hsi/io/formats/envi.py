@@ -23,6 +23,7 @@ DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 1
 DATA_ENDINGS = (".img", ".dat", ".raw", ".bsq", ".bil", ".bip", ".bin")
 # Where rows, columns and bands lie among the stored axes.
 _AXES = {"bsq": (1, 2, 0), "bil": (0, 2, 1), "bip": (0, 1, 2)}
+_TERMS = ("gain", "offset")
 _OTHER_FORMATS = {".hdr", ".xml", ".sta", ".enp", ".ovr", ".aux", ".prj", ".txt", ".csv", ".json"}
 _OTHER_FORMATS |= {
     ".log",
@@ -148,9 +149,9 @@ def _with_bands(raster: Raster, header: Header) -> Raster:
         raster = replace(raster, bad_bands=np.flatnonzero(good == 0).tolist())
     divisor = header.number("reflectance scale factor") or 1.0
     # The plain gains lead to radiance where a header has both kinds.
-    has_reflectance = np.any(header.numbers("data reflectance gain values"))
+    has_reflectance = any(np.any(header.numbers(f"data reflectance {k} values")) for k in _TERMS)
     prefix = "data reflectance" if has_reflectance else "data"
-    gains, offsets = (header.numbers(f"{prefix} {k} values", bands) for k in ("gain", "offset"))
+    gains, offsets = (header.numbers(f"{prefix} {k} values", bands) for k in _TERMS)
     if gains is not None or divisor != 1:
         raster = replace(raster, scale=(1.0 if gains is None else gains) / divisor)
     if offsets is not None:

@@ -44,8 +44,8 @@ class Reflectance:
         # Laid out as the references are, the arithmetic is several times as fast.
         counts, columns = np.ascontiguousarray(self.counts[window]), window[1]
         values = with_nan(counts, self.nodata).astype(np.float32, copy=False)
-        is_fill = counts[..., 0] == 0
-        is_fill[is_fill] = ~counts[is_fill].any(-1)
+        is_fill = counts[..., 0] <= 0  # which would not be flat once it is corrected
+        is_fill[is_fill] = np.ptp(counts[is_fill], axis=-1) == 0
         values[is_fill] = np.nan
         values -= self.dark[columns]
         values /= self.span[columns]
@@ -58,7 +58,7 @@ class Reflectance:
 
 def find_reference(kind: str, path: Path) -> Path | None:
     """``WHITEREF_x`` or ``DARKREF_x`` beside a cube ``x``."""
-    prefixes = f"{kind.upper()}REF_", f"{kind}ref_", f"{kind.title()}Ref_"
+    prefixes = f"{kind.upper()}REF_", f"{kind}ref_", f"{kind.title()}Ref_", f"{kind.title()}ref_"
     names = path.name, *(path.stem + ending for ending in (".hdr", ".tif"))
     tried = (path.with_name(prefix + name) for prefix, name in product(prefixes, names))
     return next(filter(Path.is_file, tried), None)

@@ -160,6 +160,18 @@ def test_declared_scales_are_applied(tmp_path):
     assert np.allclose(scene.read(), (CUBE * np.arange(1, 6) + 10) / 100)
 
 
+def test_reflectance_gains_come_before_those_of_radiance(tmp_path):
+    more = listed("data gain values", [9] * 5) + listed("data reflectance offset values", [1] * 5)
+    more += listed("data reflectance gain values", [1, 2, 3, 4, 5])
+    assert np.allclose(read_scene(envi(tmp_path, more=more)).read(), CUBE * np.arange(1, 6) + 1)
+
+
+def test_a_rotated_grid_passes_through_its_tie_point(tmp_path):
+    line = MAP_INFO.replace("1, 1,", "4, 3,").replace("}", ", rotation=30}")
+    place = np.reshape(read_scene(envi(tmp_path, more=line)).georeference.transform, (2, 3))
+    assert place @ (3, 2, 1) == pytest.approx((364000, 5809000), abs=1e-6)
+
+
 @pytest.mark.parametrize("spelling", ["rotation=-66.0", "ROTATION = -66", "rotation  -66.000"])
 def test_a_rotated_grid_lies_where_gdal_puts_it(tmp_path, spelling):
     envi(tmp_path, more=MAP_INFO.replace("}", ", rotation=-66}"))

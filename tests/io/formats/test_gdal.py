@@ -87,6 +87,17 @@ def test_flags_scale_and_mask_are_honoured(tmp_path):
     assert np.array_equal(scene.read()[keep], CUBE[keep][:, [0, 2, 3, 4]] * 0.5 + 1)
 
 
+@pytest.mark.parametrize("is_named", [False, True])
+def test_an_alpha_band_is_a_mask(tmp_path, is_named):
+    keep = np.arange(48).reshape(6, 8) % 5 > 0
+    with rasterio.open(geotiff(tmp_path / "x.tif", np.dstack([CUBE, keep])), "r+") as file:
+        if is_named:
+            file.set_band_description(6, "Alpha")
+        else:
+            file.colorinterp = [*file.colorinterp[:5], rasterio.enums.ColorInterp.alpha]
+    assert np.array_equal(read_scene(tmp_path / "x.tif").read(), CUBE * keep[..., None])
+
+
 def test_a_fourth_byte_band_is_data(tmp_path):
     cube = CUBE[..., :4].astype(np.uint8)
     cube[0, 0, 3] = 0

@@ -221,6 +221,16 @@ def test_matlab_arrays_of_any_type_name_and_place(tmp_path, dtype, name):
     assert np.array_equal(scene.read(), CUBE)
 
 
+@pytest.mark.parametrize("facts", [{"valid_range": [0, 500]}, {"missing_value": 900}])
+def test_cf_limits_and_a_second_fill_refer_to_stored_values(tmp_path, monkeypatch, facts):
+    for key, value in facts.items():
+        monkeypatch.setitem(ATTRIBUTES, key, np.int16(value))
+    cube = CUBE.copy()
+    cube[1, 1, 1], cube[2, 2, 2] = 900, -1
+    netcdf4(tmp_path / "x.nc", cube, list(COORDINATES))
+    assert np.argwhere(~read_scene(tmp_path / "x.nc").valid).tolist() == [[1, 1], [2, 2]]
+
+
 def test_a_complex_matlab_cube_is_refused(tmp_path):
     scipy.io.savemat(tmp_path / "x.mat", {"x": CUBE * 1j})
     with pytest.raises(InputError, match="complex128"):
