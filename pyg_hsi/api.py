@@ -49,6 +49,7 @@ def read_scene(
     white: str | Path | None = None,
     dark: str | Path | None = None,
     references: bool = True,
+    bands: int | None = None,
 ) -> Scene:
     """Open a cube. Its values stay on disk until a window of them is needed.
 
@@ -67,6 +68,7 @@ def read_scene(
         dark: Likewise its dark reference, ``DARKREF_x``. The scene is then
             ``(cube - dark) / (white - dark)``, with each reference averaged over its lines.
         references: False leaves the cube in counts, whatever lies beside it.
+        bands: How many bands to expect, which may show the axis that holds them.
 
     Returns:
         The scene. If its file is changed later, reading gives the old values or an error.
@@ -77,7 +79,7 @@ def read_scene(
         ((145, 145, 200), 197)
     """
     options = SceneOptions(drop_bands, nodata, scale, white, dark, references)
-    raster, name = _open_cube(source, Wanted("cube", key, band_axis, _grid_of(mask)))
+    raster, name = _open_cube(source, Wanted("cube", key, band_axis, _grid_of(mask), bands))
     return make_scene(raster, name, mask, options)
 
 
@@ -190,11 +192,12 @@ def read_labelled(
         )
     public = find_public(entries[0].labels) if entries[0].labels else None
     scene_options = SceneOptions(drop_bands, nodata, scale, white, dark, references)
-    scenes = []
+    scenes: list[Scene] = []
     for entry in track(entries, "Opening scenes"):
         grid = label_grid(entry.labels, field) if entry.labels and not public else None
         its_mask = entry.mask if mask is None or mask_file else mask
-        wanted = Wanted("cube", key, band_axis, grid or _grid_of(its_mask))
+        bands = scenes[-1].bands if scenes else None
+        wanted = Wanted("cube", key, band_axis, grid or _grid_of(its_mask), bands)
         raster, name = _open_cube(entry.scene, wanted)
         scenes.append(scene := make_scene(raster, name, its_mask, scene_options))
         if not scene.valid.any():  # which reads every value, and so finds any damage now

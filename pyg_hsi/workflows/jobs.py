@@ -218,7 +218,8 @@ def predict(
 
         @lru_cache(1)  # the plot needs the scene again
         def open_scene(place: int) -> Scene:
-            return source.open(source.entries[place], model.drops_background_)
+            bands = model.band_profile_.count
+            return source.open(source.entries[place], model.drops_background_, bands)
 
         _map_and_write(mapper, open_scene, report)
         log_left_out(*cast("list[SceneFacts]", report.scenes))

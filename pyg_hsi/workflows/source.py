@@ -98,14 +98,17 @@ class Source:
         keys = "key", "band_axis", "drop_bands", "nodata", "scale", "white", "dark", "references"
         return {key: getattr(self, key) for key in (*keys, *more)}
 
-    def open(self, entry: SceneEntry, drops_background: bool = False) -> Scene:
+    def open(
+        self, entry: SceneEntry, drops_background: bool = False, bands: int | None = None
+    ) -> Scene:
         """Open the scene of one of the ``entries``, without its labels.
 
         Args:
             entry: The scene's files.
             drops_background: What ``background="auto"`` does: as the model was trained.
+            bands: How many bands to expect.
         """
-        scene = read_scene(entry.scene, mask=entry.mask, **self._options())
+        scene = read_scene(entry.scene, mask=entry.mask, bands=bands, **self._options())
         is_dropped = drops_background if self.background == "auto" else self.background == "drop"
         return without_background(scene) if is_dropped else scene
 
