@@ -39,6 +39,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=4000)
     parser.add_argument("--jobs", nargs="*", default=list(JOBS), choices=list(JOBS))
+    parser.add_argument("--model", default="diffusion", help="lda is the quickest and the noisiest")
     parser.add_argument("--folder", type=Path, help="keeps the inputs for another run")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -47,7 +48,7 @@ def main() -> None:
             write_inputs(folder, args.side)
         print("| job | seconds | peak GB |\n|---|--:|--:|")
         for job in args.jobs:
-            time, peak = command(f"{CLASSIFY} {JOBS[job]}", folder)
+            time, peak = command(f"{CLASSIFY} --model {args.model} {JOBS[job]}", folder)
             print(f"| {job} | {time:.1f} | {peak:.2f} |", flush=True)
 
 
