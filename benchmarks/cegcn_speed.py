@@ -9,12 +9,14 @@ import numpy as np
 import scenes
 import torch
 import torch.nn.functional as F
-from measure import heading, race, row
+from measure import race
 from plain_cegcn import PlainCEGCN
 
 from pyg_hsi.evaluation.experiments.costs import peak_memory
 from pyg_hsi.nn import CEGCN
 from pyg_hsi.transforms import SLICGraph
+
+DENSE_SIDE = 300  # the dense matrices grow with its fourth power
 
 
 def measure(side: int, rounds: int) -> tuple[list[float], list[float]]:
@@ -38,6 +40,8 @@ def measure(side: int, rounds: int) -> tuple[list[float], list[float]]:
 
     with peak_memory() as sparse_memory:
         sparse = stepper(CEGCN(200, 16), cube.flatten(0, 1), graph.edge_index, segments)
+    if side > DENSE_SIDE:
+        return [*race(sparse, rounds=rounds), np.nan], [sparse_memory["peak_memory_mb"], np.nan]
     with peak_memory() as dense_memory:
         dense = stepper(PlainCEGCN(200, 16, segments, graph.edge_index), cube)
     memory = [one["peak_memory_mb"] for one in (sparse_memory, dense_memory)]
@@ -47,11 +51,13 @@ def measure(side: int, rounds: int) -> tuple[list[float], list[float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sides", type=int, nargs="+", default=[145, 290, 459])
-    results = {side: measure(side, 5 if side < 200 else 2) for side in parser.parse_args().sides}
-    for place, unit in enumerate(["seconds", "MB"]):
-        heading(unit)
-        for side, figures in results.items():
-            row(f"CEGCN, a step on {side} x {side}", figures[place][0], "dense", figures[place][1])
+    sides = parser.parse_args().sides
+    measure(64, 1)  # so that no row pays for what torch loads at its first step
+    print("| pixels | seconds | dense | ratio | MB | dense |\n|---|--:|--:|--:|--:|--:|")
+    for side in sides:
+        (ours, dense), memory = measure(side, 10 if side < 200 else 3)
+        cells = f"{ours:.2f}", f"{dense:.2f}", f"{dense / ours:.1f}", *map("{:,.0f}".format, memory)
+        print(f"| {side} x {side} |", " | ".join(cells).replace("nan", "-"), "|")
 
 
 if __name__ == "__main__":

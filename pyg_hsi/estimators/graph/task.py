@@ -46,9 +46,10 @@ class GraphTask(Task):
         self.network, self.tiles, self.batch_size = network, tiles, ranks()[1]
         counts = np.array([np.count_nonzero(tile.train >= 0) for tile in tiles])
         # Ranks may have to take the same tile, so that an epoch is never less than a step.
-        self.samples = np.resize(counts.nonzero()[0], max(np.count_nonzero(counts), ranks()[1]))
-        self._mean_count = float(counts[counts > 0].mean())
-        self._several = np.count_nonzero(counts) > 1
+        trained = counts.nonzero()[0]
+        self.samples = np.resize(trained, max(len(trained), self.batch_size))
+        self._mean_count = float(counts[trained].mean())
+        self._several = len(trained) > 1
         self._held: dict[int, Tile] = {}
         self._held_bytes = 0
 

@@ -74,7 +74,8 @@ class DAPGNetClassifier(PatchClassifier):
 
     def _build_network(self, in_channels: int, num_classes: int) -> DAPGNet:
         components = self.components and min(self.components, in_channels)
-        settings = self._settings_for(DAPGNet) | {"components": components}
+        settings = self._settings_for(DAPGNet)
+        settings["components"] = components
         return DAPGNet(in_channels, num_classes, **settings)
 
     def _initialise(self, statistics: SpectralStatistics) -> None:

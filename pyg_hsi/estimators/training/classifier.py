@@ -66,7 +66,7 @@ class NetworkClassifier(Classifier):
         return model
 
     def __post_init__(self) -> None:
-        self.set_params(**vars(self).pop("_given", {}))
+        self.set_params(**self.__dict__.pop("_given", {}))
 
     def set_params(self, **settings: object) -> Self:
         """Change ``settings``. ``paper=True`` also gives the others their paper's values."""
@@ -90,9 +90,9 @@ class NetworkClassifier(Classifier):
     def _network_class(self) -> Callable[..., nn.Module]:
         if isinstance(self.network, nn.Module) or not callable(self.network):
             raise InputError(
-                f"network is {type(self.network).__name__}. Give the network's class, to be built "
-                f"as network(in_channels, num_classes): {type(self).__name__}(MyNetwork), or "
-                "load_model(path, network=MyNetwork)."
+                "Give the network's class, to be built as network(in_channels, num_classes): "
+                f"{type(self).__name__}(MyNetwork). A model file holds no code, so it needs "
+                "load_model(path, network=MyNetwork), or predict --network my_package:MyNetwork."
             )
         return self.network
 
@@ -193,7 +193,7 @@ def hold_out(
     [[8, 8], [2, 2]]
     """
     if not validation:
-        return labels, [one.where(np.False_) for one in labels]
+        return labels, [one.where(np.array(False)) for one in labels]
     kind, _, amount = str(validation).strip().rpartition(":")
     try:
         percent = float(amount[:-1]) if amount.endswith("%") else 100 * float(amount)

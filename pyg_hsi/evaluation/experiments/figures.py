@@ -76,7 +76,7 @@ def _sweep(results: Results) -> Picture:
     models = list(dict.fromkeys(model for model, _, _ in found))
     legend = ClassTable.from_codes(range(len(models)), dict(enumerate(models)))
     picture = Picture(5.4 * len(results.sweeps), 4.6)
-    caption = textwrap.fill(one_line(results.captions()[0]), 60 * len(results.sweeps))
+    caption = textwrap.fill(one_line(results.captions()[0]), 45 * len(results.sweeps))
     picture.suptitle(caption, size=10, parse_math=False)
     for place, (key, values) in enumerate(results.sweeps.items(), 1):
         axes = picture.add_subplot(1, len(results.sweeps), place, xlabel=key, ylabel=f"{name} (%)")

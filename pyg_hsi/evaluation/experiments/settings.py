@@ -12,7 +12,7 @@ from typing import Any, Literal
 from pyg_hsi.errors import InputError
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": None, "null": None}
-_NAMES = {
+_NAMES: dict[object, str] = {
     bool: "true or false",
     int: "a whole number",
     float: "a number",

@@ -112,7 +112,7 @@ class _Depthwise(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: BackwardCFunction, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        image, weight = ctx.saved_tensors
+        image, weight = ctx.saved_tensors  # type: ignore[misc]
         channels = len(weight)
         part = partial(conv2d_weight, grad_output=grad, padding=(2, 0), groups=channels)
         left = part(F.pad(image, (2, 0)), (channels, 1, 5, 3))
