@@ -36,3 +36,21 @@ def _migrate_from_1(content: State) -> None:
         state = content["state"]
         state["ensemble"] |= {"present": state.pop("present"), "smoothing": 0}
         state["areas"], state["position_share"] = state.pop("footprints"), None
+    if content["estimator"] == "DiffusionClusterer":
+        _mixture_from_centres(content["state"])
+
+
+def _mixture_from_centres(state: State) -> None:
+    """K-means is a mixture of equal, round Gaussians in the space that its centres span."""
+    centres, shares = state.pop("centers"), state["context"]
+    axes = np.linalg.svd(centres, full_matrices=False).Vh.T
+    spread = max(state.pop("spread"), 1e-12 * np.square(centres).max())
+    state["embedding"] = {"scalers": state["mixture"], "axes": axes}
+    state["mixture"] = {
+        "weights_": np.full(len(centres), 1 / len(centres)),
+        "means_": centres @ axes,
+        "precisions_cholesky_": np.full(len(centres), spread**-0.5),
+        "covariance_type": "spherical",
+    }
+    contexts = {"fields": "fields", "objects": "local", "pixels": "none"}
+    state["context"] = contexts[max(shares, key=shares.get)]

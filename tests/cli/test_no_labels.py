@@ -92,3 +92,9 @@ def test_the_picture_of_clusters_has_their_spectra(data, run, monkeypatch):
     run("cluster cube.tif -k 3 --model kmeans -o map.npy --plot p.png")
     means = [data[0][np.load("map.npy") == code].mean(0) for code in (1, 2, 3)]
     assert_allclose([line.get_ydata() for line in drawn[0].axes[-1].lines], means, rtol=1e-4)
+
+
+def test_cluster_says_which_context_it_used(data, run):
+    assert "Context: none" in run("cluster cube.tif -k 3 --context none -o map.tif").out
+    assert "Context: fields" in run("cluster cube.tif -k 3 --context fields -o map.tif").out
+    assert "context" in run("cluster cube.tif -k 3 --context none --model kmeans -o a.tif", 1).err

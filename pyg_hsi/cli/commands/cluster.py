@@ -14,9 +14,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     model.add_argument(
         "-k", metavar="K", dest="n_clusters", type=int, required=True, help="how many"
     )
+    model.add_argument(
+        "--context",
+        choices=["auto", "fields", "local", "none"],
+        help="how much a pixel's surroundings count, for diffusion (default: auto)",
+    )
     options.add_model(model, CLUSTERERS)
     options.add_maps(parser, fits=True)
 
 
 def run(args: Namespace) -> object:
+    if args.context:
+        args.settings = [*args.settings, f"context={args.context}"]
     return options.call(workflows.cluster, args)

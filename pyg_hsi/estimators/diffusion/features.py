@@ -33,7 +33,8 @@ _TILE = 384
 
 _COARSE = ("field", "field_spectrum", "fingerprint", "position")
 # How many pixels of context each feature needs for a tile's edge to leave no seam.
-_MARGINS = {"near": 4, "middle": 12, "texture": 12, "far": 24} | dict.fromkeys(_COARSE, 48)
+_MARGINS = {"near": 4, "middle": 12, "texture": 12, "middle_spectrum": 12, "far": 24}
+_MARGINS |= dict.fromkeys(_COARSE, 48)
 
 
 class Tile(NamedTuple):
@@ -176,6 +177,10 @@ class TileFeatures:
     @cached_property
     def _middle(self) -> Tensor:
         return _diffusion(32)(_direction(_white(self.values, self.space.spread)), *self._graph)
+
+    @cached_property
+    def _middle_spectrum(self) -> Tensor:
+        return _diffusion(32)(self._spectrum[:, :_STRONG_COMPONENTS].contiguous(), *self._graph)
 
     @cached_property
     def _far(self) -> Tensor:

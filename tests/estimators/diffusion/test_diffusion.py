@@ -154,13 +154,3 @@ def test_cuda_gives_the_map_of_the_cpu(fields):
         DiffusionClassifier(device).fit(cube, train).predict(cube) for device in ("cpu", "cuda")
     ]
     assert_array_equal(*maps)
-
-
-def test_the_clusterer_takes_its_context_from_the_scene():
-    rng = np.random.default_rng(0)
-    for side, noise, kind in [(30, 0.3, "fields"), (3, 0.3, "objects"), (1, 0.2, "pixels")]:
-        index = rng.permutation(np.arange((60 // side) ** 2) % 4).reshape(60 // side, -1)
-        cube, codes = paint(np.kron(index, np.ones((side, side), int)), noise)
-        model = DiffusionClusterer(4).fit(cube)
-        assert max(model.context_, key=model.context_.get) == kind
-        assert pyg_hsi.evaluate(model.predict(cube), codes, clusters=True).acc > 0.85
