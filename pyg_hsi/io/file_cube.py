@@ -4,11 +4,11 @@ import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from pyg_hsi.progress import track
 
 _BLOCK_VALUES = 2**23
 _LARGE_BYTES = 2**25
+MOST_LOADED = 2**25
+"""The values of an array that a library may load whole."""
 
 
 class FileCube:
@@ -49,7 +51,7 @@ class FileCube:
     def _decode(self) -> Cube | None:
         size = _bytes(self)
         if size > FileCube.spare_bytes:
-            return TemporaryCube(self.cube) if _belongs_on_disk(size) else None
+            return copy_to_disk(self.cube) if _belongs_on_disk(size) else None
         values = self.cube[:, :].view()
         values.flags.writeable = False
         _spend(size)
@@ -57,34 +59,53 @@ class FileCube:
         return values
 
 
-class TemporaryCube:
-    """A plain copy of a cube in a nameless file, which the system removes however we end."""
+class TemporaryArray:
+    """An array in a nameless file, which the system removes however we end.
 
-    def __init__(self, cube: Cube) -> None:
-        self.shape, self.dtype = cube.shape, cube.dtype
-        chunks = chunks_of(cube) or (1, *cube.shape[1:])
-        # Bands that are stored apart stay apart, so that each is written in one stretch.
-        self._is_by_band = _block_shape(self.shape, chunks)[2] < self.shape[2]
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._file.truncate(_bytes(self))
-        sides = zip(self.shape, _block_shape(self.shape, chunks))
-        blocks = list(product(*(cut(slice(0, size), step) for size, step in sides)))
-        for block in track(blocks, "Decoding"):
-            self._map("r+")[block] = cube[block]
+    ``axes`` are its axes in the order in which they are stored.
+    """
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype, axes: Sequence[int]) -> None:
+        self.shape, self.dtype, self.axes = shape, dtype, axes
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
 
     def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
-        return self._map("r")[window]
+        return self.map("r")[window]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return np.asarray, (self[:, :],)
+        return np.asarray, (self.map("r"),)
 
-    def _map(self, mode: Literal["r", "r+"]) -> np.ndarray:
+    def map(self, mode: Literal["r", "r+"]) -> np.ndarray:
         """A new map each time, since the pages of a kept one would count as resident memory."""
-        axes = (2, 0, 1) if self._is_by_band else (0, 1, 2)
-        shape = tuple(self.shape[axis] for axis in axes)
-        stored = np.asarray(np.memmap(self._file, self.dtype, mode, shape=shape))
-        return stored.transpose(np.argsort(axes))
+        shape = tuple(self.shape[axis] for axis in self.axes)
+        stored = np.asarray(np.memmap(self.file, self.dtype, mode, shape=shape))
+        return stored.transpose(np.argsort(self.axes))
+
+
+def copy_to_disk(cube: Cube) -> TemporaryArray:
+    """A plain copy of a cube, made a few of its chunks at a time."""
+    steps = _block_shape(cube.shape, chunks_of(cube) or (1, *cube.shape[1:]))
+    # Bands that are stored apart stay apart, so that each is written in one stretch.
+    axes = (2, 0, 1) if steps[2] < cube.shape[2] else (0, 1, 2)
+    copy = TemporaryArray(cube.shape, cube.dtype, axes)
+    copy.file.truncate(_bytes(copy))
+    blocks = list(product(*(cut(slice(0, size), step) for size, step in zip(cube.shape, steps))))
+    for block in track(blocks, "Decoding"):
+        copy.map("r+")[block] = cube[block].copy("K")  # a compact block is far quicker to turn
+    return copy
+
+
+def unpack(stream: IO[bytes], shape: tuple[int, ...], dtype: np.dtype) -> TemporaryArray:
+    """The C-ordered array that is the rest of a stream, which can only be read from end to end."""
+    array = TemporaryArray(shape, dtype, range(len(shape)))
+    if _bytes(array) > shutil.disk_usage(tempfile.gettempdir()).free:
+        raise OSError(f"{tempfile.gettempdir()} has no room for its {_bytes(array):,} bytes")
+    shutil.copyfileobj(stream, array.file, 2**20)
+    array.file.flush()
+    if array.file.tell() < _bytes(array):
+        raise EOFError("it ends too soon")
+    return array
 
 
 def hold(cube: Cube, files: Iterable[Path]) -> Cube:
@@ -92,7 +113,7 @@ def hold(cube: Cube, files: Iterable[Path]) -> Cube:
     if not isinstance(cube, np.ndarray):
         return FileCube(cube, files)
     is_large = cube.nbytes > 2**28 and _belongs_on_disk(cube.nbytes)
-    return TemporaryCube(cube) if is_large else cube
+    return copy_to_disk(cube) if is_large else cube
 
 
 def file_versions(files: Iterable[Path]) -> dict[Path, tuple[int, ...]]:

@@ -8,7 +8,24 @@ from functools import partial
 import numpy as np
 
 from pyg_hsi.io.arrays.variables import Variable
+from pyg_hsi.io.cubes import Oriented
 from pyg_hsi.io.raster import Wanted
+
+
+class Folded:
+    """A matrix of spectra as a cube. Its pixels run down the columns."""
+
+    def __init__(self, matrix: Variable, shape: tuple[int, int, int]) -> None:
+        axes = (1, 0) if matrix.shape[1] == shape[0] * shape[1] else (0, 1)
+        self.spectra = Oriented(matrix.open(), matrix.stored_axes(axes))
+        self.shape, self.dtype, self.chunks = shape, self.spectra.dtype, (shape[0], 1, shape[2])
+
+    def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
+        rows, columns, bands = window
+        height, width, count = self.shape
+        first, last, step = columns.indices(width)
+        values = self.spectra[first * height : last * height, :].reshape(-1, height, count)
+        return values[::step, rows, bands].transpose(1, 0, 2)
 
 
 def with_flat_cubes(variables: Sequence[Variable], wanted: Wanted) -> Sequence[Variable]:
@@ -35,11 +52,5 @@ def _size(variables: Sequence[Variable], pattern: str) -> int | None:
 def _folded(matrix: Variable, height: int, width: int) -> Variable:
     shape = (height, width, math.prod(matrix.shape) // (height * width))
     return Variable(
-        matrix.name, shape, partial(_fold, matrix, shape), dimensions=("y", "x", "band")
+        matrix.name, shape, partial(Folded, matrix, shape), dimensions=("y", "x", "band")
     )
-
-
-def _fold(matrix: Variable, shape: tuple[int, int, int]) -> np.ndarray:
-    values = matrix.values()
-    spectra = values.T if values.shape[1] == shape[0] * shape[1] else values
-    return spectra.reshape(shape, order="F")  # pixels run down the columns

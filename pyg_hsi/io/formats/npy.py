@@ -1,5 +1,6 @@
 """NumPy's ``.npy`` and ``.npz`` files. Nothing in them is ever unpickled."""
 
+import math
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -9,8 +10,10 @@ from zipfile import ZIP_STORED, ZipFile, ZipInfo
 import numpy as np
 from numpy.lib import format as npy_format
 
+from pyg_hsi.data.cube import Cube
 from pyg_hsi.io.arrays.open import open_variables
 from pyg_hsi.io.arrays.variables import Variable
+from pyg_hsi.io.file_cube import MOST_LOADED, unpack
 from pyg_hsi.io.formats.raw import RawArray
 from pyg_hsi.io.raster import Raster, Wanted, reading
 
@@ -48,11 +51,15 @@ def _member(path: Path, file: IO[bytes], archive: ZipFile, member: ZipInfo) -> V
         if member.compress_type == ZIP_STORED:
             # Opening the member has moved the archive's own file to its first byte.
             return _uncompressed(path, name, file)
-        shape, _, dtype = _header(stream)
+        shape, is_fortran, dtype = _header(stream)
+    step = -1 if is_fortran else 1
 
     @cache
-    def inflate() -> np.ndarray:
+    def inflate() -> Cube:
         with archive.open(member) as stream:
-            return npy_format.read_array(stream, allow_pickle=False)
+            _header(stream)
+            if (size := math.prod(shape)) > MOST_LOADED:
+                return unpack(stream, shape[::step], dtype)
+            return np.frombuffer(stream.read(size * dtype.itemsize), dtype).reshape(shape[::step])
 
-    return Variable(name, shape, inflate, is_numeric=dtype.kind in "biuf")
+    return Variable(name, shape, inflate, is_fortran, is_numeric=dtype.kind in "biuf")

@@ -231,6 +231,38 @@ def test_cf_limits_and_a_second_fill_refer_to_stored_values(tmp_path, monkeypatc
     assert np.argwhere(~read_scene(tmp_path / "x.nc").valid).tolist() == [[1, 1], [2, 2]]
 
 
+@pytest.fixture
+def all_are_large(monkeypatch):
+    for module in "matlab", "npy":
+        monkeypatch.setattr(f"pyg_hsi.io.formats.{module}.MOST_LOADED", 100)
+
+
+@pytest.mark.parametrize("is_deflated", [False, True])
+@pytest.mark.parametrize(("name", "dtype"), [("x", "u1"), ("four", "f8"), ("a_long_name", "i2")])
+def test_large_matlab_arrays_are_found_without_loading(
+    tmp_path, all_are_large, is_deflated, name, dtype
+):
+    path, arrays = tmp_path / "x.mat", {"text": "abc", "s": {"a": 1}, name: CUBE.astype(dtype)}
+    scipy.io.savemat(path, arrays, do_compression=is_deflated)
+    scene = read_scene(path)
+    assert scene.cube.dtype == dtype and not isinstance(scene.cube, np.ndarray)
+    assert np.array_equal(scene.read(), CUBE)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match=r"x\.mat"):
+        read_scene(path)
+    scipy.io.savemat(path, {name: CUBE * 1j}, do_compression=is_deflated)
+    with pytest.raises(InputError, match="complex"):
+        read_scene(path)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_large_npz_array_is_unpacked_to_disk(tmp_path, all_are_large, order):
+    np.savez_compressed(tmp_path / "x.npz", cube=CUBE.astype(">f4", order))
+    scene = read_scene(tmp_path / "x.npz")
+    assert not isinstance(scene.cube, np.ndarray)
+    assert np.array_equal(scene.read(np.s_[1:4, 2:7]), CUBE[1:4, 2:7])
+
+
 def test_a_complex_matlab_cube_is_refused(tmp_path):
     scipy.io.savemat(tmp_path / "x.mat", {"x": CUBE * 1j})
     with pytest.raises(InputError, match="complex128"):
