@@ -86,7 +86,9 @@ def _write_rasters(
 def _table_rows(name: str, scene: SceneMap, classes: ClassTable) -> Iterator[list[object]]:
     assert scene.summary
     names = dict(zip(classes.codes, classes.names))
-    for number, pixels, code, confidence, shares in zip(*(one.tolist() for one in scene.summary)):
+    figures = np.c_[scene.summary.confidence, scene.summary.shares].round(6)
+    columns = scene.summary.ids, scene.summary.pixels, scene.summary.codes, figures
+    for number, pixels, code, values in zip(*(one.tolist() for one in columns)):
         row = [name, scene.objects.ids[number - 1] if scene.objects else None, pixels]
-        found = [names.get(code), *(round(value, 6) for value in (confidence, *shares))]
+        found = [names.get(code), *values]
         yield row + (found if pixels else [None] * len(found))

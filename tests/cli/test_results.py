@@ -177,7 +177,7 @@ def test_a_full_disk_leaves_no_polygons(data, size):
         (f"{FEW} -o plots.tif --objects plots.tif --overwrite", "is an input"),
         (f"{FEW} -o map.tif --confidence sure.gpkg", "cannot hold a confidence map"),
         (f"{FEW} --table t.xlsx", "in .csv"),
-        ("cluster bare.npy -k 2 --model kmeans -o map.tif --min-area 1ha", "no coordinate system"),
+        ("cluster bare.npy --band-axis 2 -k 2 --model kmeans -o m.tif --min-area 1ha", "no coord"),
     ],
 )
 def test_mistakes_are_met_before_training(data, plots, run, monkeypatch, line, message):
