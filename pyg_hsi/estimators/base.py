@@ -3,7 +3,7 @@
 import logging
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -170,7 +170,8 @@ class SceneEstimator(BaseEstimator):
             probabilities, novelty: Whether each ``Prediction`` has these too.
             scene, where, check_units, adapt, unknown: As for :meth:`predict`.
         """
-        view = self._view(scene, check_units, adapt)
+        with self._threads():
+            view = self._view(scene, check_units, adapt)
         wanted = view.valid
         if where is not None:
             check_grid("pixels to predict", np.shape(where), view)
@@ -185,8 +186,9 @@ class SceneEstimator(BaseEstimator):
             mask = wanted[window]
             found, novel = np.empty((0, len(self.class_table_)), np.float32), np.empty(0)
             if mask.any():
-                found = self._predict_tile(tile := load_tile(window), mask)
-                novel = self._novelty_tile(view, window, tile, mask, found) if known else novel
+                with self._threads():
+                    found = self._predict_tile(tile := load_tile(window), mask)
+                    novel = self._novelty_tile(view, window, tile, mask, found) if known else novel
             if not np.isfinite(found).all():
                 raise InputError("The model's scores are not finite. Check the scene's values.")
             best = found.argmax(1)
@@ -236,6 +238,10 @@ class SceneEstimator(BaseEstimator):
         """Whether the scene's pixels are as like scattered labels as those are like each other."""
         return True
 
+    def _threads(self) -> AbstractContextManager[None]:
+        """A limit on the threads of a fit, and of each tile's work."""
+        return nullcontext()
+
     def _tiles(self, scene: Scene) -> list[Window]:
         """Windows that cover the scene without overlap."""
         return scene.windows()
@@ -276,10 +282,11 @@ class SceneEstimator(BaseEstimator):
         """Give the scenes as the model reads them. A fit that fails leaves no half-fitted model."""
         self.class_table_, self.known_ = classes, None
         try:
-            self.band_profile_ = BandProfile.fit(scenes, labels)
-            views = [self.band_profile_.match(scene) for scene in scenes]
-            self.reference_ = Reference.fit(views)
-            yield views
+            with self._threads():
+                self.band_profile_ = BandProfile.fit(scenes, labels)
+                views = [self.band_profile_.match(scene) for scene in scenes]
+                self.reference_ = Reference.fit(views)
+                yield views
         except BaseException:
             del self.class_table_
             raise

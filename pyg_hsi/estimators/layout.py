@@ -59,6 +59,11 @@ class Layout(NamedTuple):
         scenes, pixels, targets, regions = (values[:count] for values in self[:4])
         return self._replace(scenes=scenes, pixels=pixels, targets=targets, regions=regions)
 
+    def thinned(self, share: float) -> "Layout":
+        """The layout with a ``share`` of the landmarks, and as many labels as those need."""
+        landmarks = int(share * self.landmarks)
+        return self.first(_LABELS_PER_LANDMARK * landmarks)._replace(landmarks=landmarks)
+
     def spacing(self) -> float:
         """The distance within which nearly every label has another."""
         distances = KDTree(self._places).query(self._places, k=2)[0][:, 1]

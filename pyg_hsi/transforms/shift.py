@@ -60,7 +60,9 @@ class _Trial(NamedTuple):
     def is_plausible(self) -> bool:
         """Whether another date or lamp could be the cause."""
         low, high = self.correction.gain_range
-        same_mix = self.divergence < _SAME_MIX or not self.correction.complexity
+        same_mix = (
+            self.divergence < _SAME_MIX or not self.correction.complexity
+        )
         return bool(same_mix and high <= _MOST_GAIN_RATIO * low)
 
 
@@ -74,7 +76,9 @@ class Moments(NamedTuple):
     def of(cls, spectra: np.ndarray, odd_share: float = _ODD_SHARE) -> "Moments":
         """The moments of all but the oddest ``spectra``, whatever each band's gain and offset."""
         low, middle, high = np.quantile(_some(spectra, _KEPT_PIXELS), [0.2, 0.5, 0.8], axis=0)
-        oddness = np.abs(spectra - middle.astype(np.float32)) @ _ratio(high - low, (high - low) ** 2)
+        oddness = np.abs(spectra - middle.astype(np.float32)) @ _ratio(
+            high - low, (high - low) ** 2
+        )
         usual = spectra[oddness <= np.quantile(oddness, 1 - odd_share, method="higher")]
         return cls(usual.mean(0, dtype=float), usual.std(0, dtype=float))
 
@@ -130,6 +134,8 @@ class Reference:
         if before < _LEAST_VARIATIONS * self.variation:
             return scene
         fitting = [trial for trial in trials if explains(trial.divergence)]
+        if self._is_among(spectra):  # where another mix of classes explains all but an exact match
+            fitting = [trial for trial in fitting if trial.divergence < 2 * error]
         if plausible := [trial.correction for trial in fitting if trial.is_plausible]:
             return _corrected(scene, plausible[0]) if adapt == "auto" else scene
         if refuse and fitting and fitting[0].divergence < _SAME_MIX:
@@ -180,6 +186,12 @@ class Reference:
         points, (bandwidth, own, _) = self._whiten(spectra), self._scales
         across = _log_mean_kernel(squared_distances(points, self._points), bandwidth)
         return max(0, own + _log_mean_kernel(_between(points), bandwidth) - 2 * across)
+
+    def _is_among(self, spectra: np.ndarray) -> bool:
+        """Whether most pixels are nearer to a training pixel than its own third neighbour is."""
+        squares = squared_distances(self._whiten(spectra), self._points)
+        reach = np.sort(_between(self._points), axis=1)[:, :3].max(1)
+        return bool(np.mean(squares.min(1) < reach[squares.argmin(1)]) > 0.5)
 
     def _is_far(self, spectra: np.ndarray) -> bool:
         """Whether nine pixels in ten are far from all training pixels."""

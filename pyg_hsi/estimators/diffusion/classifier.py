@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import NamedTuple
 
@@ -23,10 +24,11 @@ from pyg_hsi.estimators.diffusion.features import (
 )
 from pyg_hsi.estimators.diffusion.gather import gather_labelled
 from pyg_hsi.estimators.diffusion.heads import Features, rows_of
+from pyg_hsi.estimators.diffusion.tile_cache import TileCache
 from pyg_hsi.estimators.diffusion.training_area import TrainingAreas
 from pyg_hsi.estimators.layout import Layout
 from pyg_hsi.estimators.novelty import KNOWN_PIXELS, KnownPixels
-from pyg_hsi.estimators.training.device import resolve_device
+from pyg_hsi.estimators.training.device import half_the_cores, resolve_device
 from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.sampling import sample_neighbours
 
@@ -37,6 +39,7 @@ _GROUND_PIXELS = 2000
 _LEAST_KAPPA = 0.15
 _NOVELTY_PER_DOUBT = 3.0
 _CHUNK_PIXELS = 2**14
+_FOLD_LANDMARKS = 0.7  # of a whole fit's: half its time, for under a point of accuracy
 
 
 class _Fit(NamedTuple):
@@ -127,6 +130,7 @@ class DiffusionClassifier(Classifier):
         device = resolve_device(self.device)
         scattered = any(layout.scattered for layout in layouts)
         self.space_ = FeatureSpace.fit(sample_neighbours(scenes, self.random_state), _GAIN_ERROR)
+        self._cache = TileCache.for_training([scene.valid.size for scene in scenes])
         found, ground_share = gather_labelled(
             self.space_,
             scenes,
@@ -135,7 +139,9 @@ class DiffusionClassifier(Classifier):
             features_needed(scattered),
             device,
             self.random_state,
+            self._cache,
         )
+        self._cache.capacity = 0
         features = {name: torch.from_numpy(rows).to(device) for name, rows in found.items()}
         ends = np.cumsum([len(layout.targets) for layout in layouts])
         for layout, end in zip(layouts, ends):
@@ -154,6 +160,9 @@ class DiffusionClassifier(Classifier):
     def _fit_novelty(self, scenes: list[Scene], labels: list[Labels]) -> None:
         """``_fit`` has done it, from the features that it had at hand."""
 
+    def _threads(self) -> AbstractContextManager[None]:
+        return half_the_cores()
+
     def _tiles(self, scene: Scene) -> list[Window]:
         return tiles(scene)
 
@@ -170,7 +179,7 @@ class DiffusionClassifier(Classifier):
         names = {"field"}.union(*(ensemble.features for ensemble in ensembles))  # for novelty
         margin = max(smoothing_margin(ensemble.smoothing) for ensemble in ensembles)
         tile = self.space_.read(scene, window, names, margin)
-        return TileFeatures(self.space_, tile, resolve_device(self.device), number)
+        return self._cache.get(self.space_, tile, resolve_device(self.device), number)
 
     def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
         found = self.ensemble_.probabilities(tile.graph, wanted, tile.nearness)
@@ -198,7 +207,8 @@ class DiffusionClassifier(Classifier):
     ) -> Iterator[tuple[int, Window, np.ndarray, np.ndarray]]:
         tables, layouts = zip(*((labels[0].classes, self._layout(labels)) for labels in trainings))
         with self._fitting(scenes, tables[0]) as views:
-            ensembles, areas, *_ = zip(*self._fit_each(views, list(layouts)))
+            thinned = [layout.thinned(_FOLD_LANDMARKS) for layout in layouts]
+            ensembles, areas, *_ = zip(*self._fit_each(views, thinned))
         for number, view in enumerate(views):
             for window in tiles(view):
                 if len(tested := np.setdiff1d(folds[number][window], -1)):
@@ -206,7 +216,8 @@ class DiffusionClassifier(Classifier):
                 for fold in tested:
                     wanted = folds[number][window] == fold
                     nearness = areas[fold].nearness(number, window)
-                    found = ensembles[fold].probabilities(graph, wanted, nearness)
+                    with self._threads():
+                        found = ensembles[fold].probabilities(graph, wanted, nearness)
                     yield number, window, wanted, self._by_table(found, ensembles[fold])
 
     def _state(self) -> State:
@@ -221,7 +232,7 @@ class DiffusionClassifier(Classifier):
         self.space_ = FeatureSpace.from_state(state["space"])
         self.ensemble_ = Ensemble.from_state(state["ensemble"], resolve_device(self.device))
         self.areas_ = TrainingAreas(**state["areas"])
-        self.position_share_ = state["position_share"]
+        self.position_share_, self._cache = state["position_share"], TileCache()
 
 
 def _novelty_views(features: Features) -> list[np.ndarray]:
