@@ -17,13 +17,16 @@ from pyg_hsi.estimators.diffusion.classifier import DiffusionClassifier
 from pyg_hsi.estimators.diffusion.embedding import Embedding, feature_names
 from pyg_hsi.estimators.diffusion.features import FeatureSpace, tiles
 from pyg_hsi.estimators.diffusion.gather import Request, gather
+from pyg_hsi.estimators.diffusion.materials import kept_apart, plain_materials
 from pyg_hsi.estimators.training.device import resolve_device
 from pyg_hsi.transforms.bands import BandProfile
 from pyg_hsi.transforms.sampling import sample_neighbours
 
 MAX_SUGGESTIONS = 1000
 _CANDIDATES = 10_000
-_UNCERTAIN_SHARE = 0.1
+_UNCERTAIN_SHARE, _NOVEL_SHARE = 0.1, 0.003
+_PIXELS_PER_NOVEL_ONE = 12
+_PLACE_WEIGHT = 0.5
 
 
 def suggest(
@@ -40,7 +43,7 @@ def suggest(
 
     With labels of fewer than two classes, these are typical pixels of ``count`` clusters. With
     more, they are pixels between whose two likeliest classes the model cannot decide, and which
-    differ from each other. Several rounds of a dozen do better than one large round.
+    differ from each other. One in twelve is unlike every label, so that a missing class is found.
 
     Args:
         scene: A ``Scene`` or a ``[height, width, bands]`` array.
@@ -74,14 +77,9 @@ def suggest(
         raise InputError(f"The seed must be from 0 to {2**32 - 1}; got {seed!r}.")
     candidates = _thin(allowed, seed)
     if model is None and np.count_nonzero(labels.counts()) < 2:
-        pixels, x = _embed(scene, candidates, seed, device)
-        return pixels[_medoids(x, np.ones(len(x)), count, seed)]
+        return _typical(scene, candidates, count, seed, device)
     model = model or DiffusionClassifier(device, seed).fit(scene, labels)
-    pixels, probabilities = _predict(model, scene, candidates)
-    second, first = np.sort(probabilities, axis=1)[:, -2:].T
-    uncertain = np.argsort(first - second)[: max(count, int(_UNCERTAIN_SHARE * len(pixels)))]
-    x = np.hstack([np.sqrt(probabilities), pixels / pixels.std(0).max().clip(1) / 4])[uncertain]
-    return pixels[uncertain[_medoids(x, np.ones(len(x)), count, seed)]]
+    return _doubtful(model, scene, candidates, count, seed)
 
 
 def _check_count(count: int, available: int) -> None:
@@ -101,41 +99,60 @@ def _thin(allowed: np.ndarray, seed: int) -> np.ndarray:
     return kept
 
 
-def _embed(
-    scene: Scene, wanted: np.ndarray, seed: int, device: str | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of the wanted pixels, and their places in the clusterer's embedding."""
+def _typical(
+    scene: Scene, candidates: np.ndarray, count: int, seed: int, device: str | None
+) -> np.ndarray:
+    """A candidate from the middle of each of ``count`` clusters, which mix no plain materials."""
     view = BandProfile.fit([scene]).match(scene)
     space = FeatureSpace.fit(sample_neighbours([view], seed))
-    requests = [Request(0, t, np.argwhere(wanted[t])) for t in tiles(view) if wanted[t].any()]
-    sample = gather(space, [view], requests, feature_names("fields"), resolve_device(device))
-    pixels = [_pixels_in(wanted, request.window) for request in requests]
-    return np.concatenate(pixels), Embedding.fit(sample, "fields")(sample)
+    windows = [window for window in tiles(view) if candidates[window].any()]
+    requests = [Request(0, window, np.argwhere(candidates[window])) for window in windows]
+    sample = gather(space, [view], requests, feature_names("auto"), resolve_device(device))
+    pixels = np.concatenate([_pixels_in(candidates, window) for window in windows])
+    x = np.hstack([Embedding.fit(sample, "fields")(sample), _places(pixels)])
+    return pixels[_medoids(kept_apart(x, plain_materials(sample, count, seed)), count, seed)]
 
 
-def _predict(model: Classifier, scene: Scene, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and columns of the wanted pixels, and their probabilities."""
-    pixels, probabilities = [], []
-    parts = model.predict_windows(
-        scene, where=wanted, probabilities=True, check_units=False, adapt="off"
-    )
-    for part in parts:
-        assert part.probabilities is not None
-        pixels.append(_pixels_in(wanted, part.window))
-        probabilities.append(part.probabilities[wanted[part.window]])
-    return np.concatenate(pixels), np.concatenate(probabilities)
+def _doubtful(
+    model: Classifier, scene: Scene, candidates: np.ndarray, count: int, seed: int
+) -> np.ndarray:
+    """Varied candidates that lie between two classes, and a few that are unlike any label."""
+    rows = []
+    for part in model.predict_windows(
+        scene, where=candidates, probabilities=True, novelty=True, check_units=False, adapt="off"
+    ):
+        assert part.probabilities is not None and part.novelty is not None
+        inside = candidates[part.window]
+        pixels = _pixels_in(candidates, part.window)
+        rows.append((pixels, part.probabilities[inside], part.novelty[inside]))
+    pixels, probabilities, novelty = map(np.concatenate, zip(*rows))
+    x = np.hstack([np.sqrt(probabilities), _places(pixels)])
+
+    def varied(ranked: np.ndarray, share: float, number: int) -> np.ndarray:
+        best = ranked[: max(number, int(share * len(ranked)))]
+        return best[_medoids(x[best], number, seed)] if number else best[:0]
+
+    novel = varied(np.argsort(-novelty), _NOVEL_SHARE, count // _PIXELS_PER_NOVEL_ONE)
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    by_margin = np.setdiff1d(np.argsort(first - second), novel, assume_unique=True)
+    return pixels[np.concatenate([varied(by_margin, _UNCERTAIN_SHARE, count - len(novel)), novel])]
 
 
 def _pixels_in(mask: np.ndarray, window: Window) -> np.ndarray:
     return np.argwhere(mask[window]) + np.array([window.top, window.left])
 
 
-def _medoids(x: np.ndarray, weights: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """A distinct row near each of ``count`` centres of k-means, the heaviest cluster's first."""
+def _places(pixels: np.ndarray) -> np.ndarray:
+    """Positions as features, which spread the chosen pixels over the scene."""
+    return _PLACE_WEIGHT * pixels / max(pixels.std(0).max(), 1)
+
+
+def _medoids(x: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """A distinct row near each of ``count`` centres of k-means, the largest cluster's first."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of equal rows
-        kmeans = KMeans(count, random_state=seed).fit(x, sample_weight=weights)
+        kmeans = KMeans(count, random_state=seed).fit(x)
     distances, chosen = kmeans.transform(x), []
-    for cluster in np.argsort(-np.bincount(kmeans.labels_, weights, count), kind="stable"):
+    for cluster in np.argsort(-np.bincount(kmeans.labels_, minlength=count), kind="stable"):
         chosen.append(distances[:, cluster].argmin())
         distances[chosen[-1]] = np.inf
     return np.array(chosen)

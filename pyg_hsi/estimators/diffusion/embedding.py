@@ -79,7 +79,7 @@ class Embedding:
             name: Scaler.fit(sample[name], weight / _spread(sample[_SOURCES.get(name, name)]))
             for name, weight in CONTEXTS[context].items()
         }
-        axes = np.linalg.eigh(np.cov(_join(scalers, sample), rowvar=False)).eigenvectors
+        axes = np.linalg.eigh(np.cov(_join(scalers, sample).T, bias=True)).eigenvectors
         return cls(scalers, axes[:, ::-1][:, :_DIMENSIONS].astype(np.float32))
 
     def __call__(self, features: Features) -> np.ndarray:

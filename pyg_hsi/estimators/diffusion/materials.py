@@ -19,6 +19,7 @@ _GROUPS = 40
 _FEWEST_ROWS = 5  # in a material, so that stray pixels make none
 _GAP = 5.0  # in standard deviations. The halves of an even spread are 3.5 apart
 _MOST_TEXTURE = 0.15  # the share of variance that diffusion leaves: of noise, about 0.02
+_APART = 1000.0  # far more than any distance in an embedding
 _ROUNDING = 1e-6  # as a share of the variance
 
 
@@ -46,6 +47,11 @@ def plain_materials(sample: Features, most: int, seed: int | None) -> np.ndarray
     return materials
 
 
+def kept_apart(x: np.ndarray, materials: np.ndarray) -> np.ndarray:
+    """The rows of an embedding, with more columns by which k-means mixes no two materials."""
+    return np.hstack([x, _APART * np.eye(materials.max() + 1)[materials]])
+
+
 class _Group(NamedTuple):
     rows: np.ndarray
     mean: np.ndarray
@@ -66,8 +72,9 @@ class _Group(NamedTuple):
 def _join(x: np.ndarray, parts: list[np.ndarray], most: int) -> list[np.ndarray]:
     """Join the nearest two parts, until at most ``most`` are left and gaps lie between them all."""
     groups = dict(enumerate(_Group.of(x, rows) for rows in parts))
-    variance = sum(group.scatter.trace() for group in groups.values()) / x.size
-    ridge = max(variance, 1e-8) * np.eye(x.shape[1])
+    ridge = sum(group.scatter for group in groups.values()) / len(x) + _ROUNDING * np.eye(
+        x.shape[1]
+    )
     gaps = np.full((len(parts), len(parts)), np.inf)
     for one, other in combinations(groups, 2):
         gaps[one, other] = groups[one].gap(groups[other], ridge)

@@ -7,11 +7,12 @@ from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
+from pyg_hsi.estimators.diffusion.materials import kept_apart
+
 _WARD_ROWS = 2000
 _STARTS = 3
 _ITERATIONS = 25
 _RIDGE = 0.4  # added to every covariance, as a share of the mean variance within a cluster
-_APART = 100.0  # far more than any distance in an embedding
 
 
 def fit_mixture(
@@ -39,7 +40,7 @@ def fit_mixture(
 
 def _partition(x: np.ndarray, count: int, materials: np.ndarray, seed: int | None) -> np.ndarray:
     """The best of several runs of k-means, each started by Ward's rule on some of the rows."""
-    x = np.hstack([x, _APART * np.eye(materials.max() + 1)[materials]])
+    x = kept_apart(x, materials)
     one_of_each = x[np.unique(materials, return_index=True)[1]]
     rng, fits = np.random.default_rng(seed), []
     for _ in range(_STARTS):
