@@ -259,6 +259,8 @@ class Scene:
         """A fixed sample of up to 2,048 valid spectra, float32 ``[pixels, bands]``, read once."""
         return self._calibrate(self._stored_sample)
 
+    glimpse = sample  # its released name
+
     @cached_property
     def _stored_sample(self) -> np.ndarray:
         return gather(self.cube, *self.random_pixels(_SAMPLE_PIXELS))
