@@ -186,9 +186,8 @@ class SceneEstimator(BaseEstimator):
             mask = wanted[window]
             found, novel = np.empty((0, len(self.class_table_)), np.float32), np.empty(0)
             if mask.any():
-                with self._threads():
-                    found = self._predict_tile(tile := load_tile(window), mask)
-                    novel = self._novelty_tile(view, window, tile, mask, found) if known else novel
+                found = self._predict_tile(tile := load_tile(window), mask)
+                novel = self._novelty_tile(view, window, tile, mask, found) if known else novel
             if not np.isfinite(found).all():
                 raise InputError("The model's scores are not finite. Check the scene's values.")
             best = found.argmax(1)
@@ -205,7 +204,7 @@ class SceneEstimator(BaseEstimator):
 
         most = _TILE_PROBABILITIES // len(self.class_table_)
         tiles = [piece for tile in self._tiles(view) for piece in tile.pieces(most)]
-        return iter(track(shared_map(predict_tile, tiles), "Mapping", len(tiles)))
+        return iter(track(self._map(predict_tile, tiles), "Mapping", len(tiles)))
 
     def _view(self, scene: SceneLike, check_units: bool = True, adapt: Adapt = "auto") -> Scene:
         """The scene in the model's bands and units, adapted, and with its wild values repaired."""
@@ -239,8 +238,14 @@ class SceneEstimator(BaseEstimator):
         return True
 
     def _threads(self) -> AbstractContextManager[None]:
-        """A limit on the threads of a fit, and of each tile's work."""
+        """A limit on the threads that fit the model and check a scene."""
         return nullcontext()
+
+    def _map(
+        self, work: Callable[[Window], Prediction], tiles: list[Window]
+    ) -> Iterator[Prediction]:
+        """Do the work of each tile, and yield the results in order."""
+        return shared_map(work, tiles)
 
     def _tiles(self, scene: Scene) -> list[Window]:
         """Windows that cover the scene without overlap."""

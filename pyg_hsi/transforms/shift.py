@@ -173,14 +173,15 @@ class Reference:
 
     @cached_property
     def _scales(self) -> tuple[float, float, float]:
-        """The kernel's squared bandwidth, the log of its mean, and the usual nearest distance."""
+        """The kernel's squared bandwidth, the log of its mean, and the square of far."""
         squares = _between(self._points)
         apart = np.where(squares > 1e-4, squares, np.inf)  # repeated spectra give no scale
         finite = apart[::4][np.isfinite(apart[::4])]
         if not len(finite):
             return 1.0, 0.0, 1.0
         bandwidth = float(np.quantile(finite, _BANDWIDTH_QUANTILE))
-        return bandwidth, _log_mean_kernel(squares, bandwidth), float(np.median(apart.min(1)))
+        far = max(_FAR**2 * np.median(apart.min(1)), np.median(finite))
+        return bandwidth, _log_mean_kernel(squares, bandwidth), float(far)
 
     def _divergence(self, spectra: np.ndarray) -> float:
         points, (bandwidth, own, _) = self._whiten(spectra), self._scales
@@ -196,7 +197,7 @@ class Reference:
     def _is_far(self, spectra: np.ndarray) -> bool:
         """Whether nine pixels in ten are far from all training pixels."""
         nearest = squared_distances(self._whiten(spectra), self._points).min(1)
-        return bool(np.quantile(nearest, 0.1) > _FAR**2 * self._scales[2])
+        return bool(np.quantile(nearest, 0.1) > self._scales[2])
 
 
 def _corrected(scene: Scene, correction: Correction) -> Scene:

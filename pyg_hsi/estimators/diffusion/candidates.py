@@ -44,10 +44,12 @@ LOCAL = {
     "denoised spectrum": Candidate({"denoised": 1}),
     "depth 4": Candidate({"near": 1}),
     "depth 32": Candidate({"middle": 1}),
-    "depth 160": Candidate({"far": 1}),
+    "depth 160": Candidate({"wide": 1}),
     "depth 4 and field": Candidate({"near": 1, "field": 1}),
     "depth 32 and field": Candidate({"middle": 0.6, "field": 1}),
-    "depth 160 and place": Candidate({"far": 1, "field": 0.6, "fingerprint": 0.2, "position": 0.4}),
+    "depth 160 and place": Candidate(
+        {"wide": 1, "field": 0.6, "fingerprint": 0.2, "position": 0.4}
+    ),
     "field and place": Candidate({"middle": 0.35, "field": 1, "fingerprint": 0.3, "position": 0.4}),
 }
 

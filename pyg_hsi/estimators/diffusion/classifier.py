@@ -13,7 +13,7 @@ from torch import Tensor
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
-from pyg_hsi.estimators.base import Classifier
+from pyg_hsi.estimators.base import Classifier, Prediction
 from pyg_hsi.estimators.diffusion.candidates import features_needed
 from pyg_hsi.estimators.diffusion.ensemble import Ensemble
 from pyg_hsi.estimators.diffusion.features import (
@@ -28,7 +28,8 @@ from pyg_hsi.estimators.diffusion.tile_cache import TileCache
 from pyg_hsi.estimators.diffusion.training_area import TrainingAreas
 from pyg_hsi.estimators.layout import Layout
 from pyg_hsi.estimators.novelty import KNOWN_PIXELS, KnownPixels
-from pyg_hsi.estimators.training.device import half_the_cores, resolve_device
+from pyg_hsi.estimators.training.device import resolve_device
+from pyg_hsi.estimators.training.threads import half_the_cores, map_in_pairs
 from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.sampling import sample_neighbours
 
@@ -162,6 +163,11 @@ class DiffusionClassifier(Classifier):
 
     def _threads(self) -> AbstractContextManager[None]:
         return half_the_cores()
+
+    def _map(
+        self, work: Callable[[Window], Prediction], tiles: list[Window]
+    ) -> Iterator[Prediction]:
+        return map_in_pairs(work, tiles)
 
     def _tiles(self, scene: Scene) -> list[Window]:
         return tiles(scene)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,9 @@ _SOFT_EDGES = 0.2  # the power of the weights that lets noise through, but no tr
 _TEXTURE_COMPONENTS, _TEXTURE_STEPS, _TEXTURE_FLOOR = 4, 24, 0.05
 _FINGERPRINT = 16
 _TILE = 384
+_READING = Lock()  # tiles are diffused in threads, which the readers of files do not expect
 
-_COARSE = ("field", "field_spectrum", "fingerprint", "position")
+_COARSE = ("wide", "field", "field_spectrum", "fingerprint", "position")
 # How many pixels of context each feature needs for a tile's edge to leave no seam.
 _MARGINS = {"near": 4, "middle": 12, "texture": 12, "middle_spectrum": 12, "far": 24}
 _MARGINS |= dict.fromkeys(_COARSE, 48)
@@ -103,7 +105,8 @@ class FeatureSpace:
     def read(self, scene: Scene, window: Window, features: Iterable[str], margin: int = 0) -> Tile:
         """Read a window with the margin that the named features need, or ``margin`` if more."""
         outer = window.grow(max(margin, *(_MARGINS.get(name, 0) for name in features)), scene.shape)
-        return Tile(window, outer, self.projection.read(scene, outer), scene.valid[outer])
+        with _READING:
+            return Tile(window, outer, self.projection.read(scene, outer), scene.valid[outer])
 
 
 def tiles(scene: Scene) -> list[Window]:
@@ -198,12 +201,16 @@ class TileFeatures:
     def _coarse(self) -> tuple[Tensor, Tensor, Tensor]:
         return coarsen(*self._graph, len(self.values))
 
-    def _deep(self, x: Tensor) -> Tensor:
-        """Some thousands of steps on the pixel graph, as a few hundred on a coarse one."""
+    def _deep(self, x: Tensor, steps: int = 768) -> Tensor:
+        """Many steps of diffusion, on a coarse graph with a third of the nodes."""
         (_, target), weight = self._graph
         group, *graph = self._coarse
         degree = scatter(weight, target, dim_size=len(x))[:, None] + _WEAKEST_EDGE
-        return _diffusion(768)(scatter(degree * x, group) / scatter(degree, group), *graph)
+        return _diffusion(steps)(scatter(degree * x, group) / scatter(degree, group), *graph)
+
+    @cached_property
+    def _wide(self) -> Tensor:
+        return self._deep(self._middle, 128)
 
     @cached_property
     def _field(self) -> Tensor:

@@ -11,7 +11,7 @@ from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.estimators.diffusion.features import FeatureSpace, tiles
 from pyg_hsi.estimators.diffusion.tile_cache import TileCache
-from pyg_hsi.estimators.training.parallel import shared_map
+from pyg_hsi.estimators.training.threads import map_in_pairs
 from pyg_hsi.progress import track
 
 _MOST_OF_A_TILE = 0.7
@@ -51,7 +51,7 @@ def gather(
     # Copied into one block: small arrays kept from each tile would pin the tile's freed memory.
     ends = np.cumsum([len(request.pixels) for request in requests])
     out: dict[str, np.ndarray] = {}
-    for part, end in zip(track(shared_map(work, requests), "Diffusing", len(ends)), ends):
+    for part, end in zip(track(map_in_pairs(work, requests), "Diffusing", len(ends)), ends):
         out = out or {name: np.empty((ends[-1], x.shape[1]), x.dtype) for name, x in part.items()}
         for name, rows in part.items():
             out[name][end - len(rows) : end] = rows

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-import joblib
 import numpy as np
 import torch
-from threadpoolctl import ThreadpoolController
 
 from pyg_hsi.errors import InputError
 
@@ -49,27 +47,6 @@ def _gpu_works() -> bool:
         logger.warning("Running on the CPU: %s", error)
         return False
     return True
-
-
-@contextmanager
-def half_the_cores() -> Iterator[None]:
-    """Inside the block, let torch and NumPy each use at most half of the machine's cores.
-
-    Work in thousands of short steps gains little from the other half, whereas a thread that waits
-    for a busy core holds up every step: two such jobs at once would each take ten times as long.
-    """
-    given, (blas, cores) = torch.get_num_threads(), _blas_and_cores()
-    torch.set_num_threads(threads := min(given, max(cores // 2, 1)))
-    try:
-        with blas.limit(limits=threads):
-            yield
-    finally:
-        torch.set_num_threads(given)
-
-
-@cache
-def _blas_and_cores() -> tuple[ThreadpoolController, int]:
-    return ThreadpoolController().select(user_api="blas"), joblib.cpu_count()
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
