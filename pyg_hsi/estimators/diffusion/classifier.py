@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 _GAIN_ERROR = 0.01
 _GROUND_PIXELS = 2000
-_LEAST_KAPPA = 0.15
+_LEAST_KAPPA = 0.35  # true labels gave 0.42 or more on five scenes; flipped ones mostly under 0.3
 _NOVELTY_PER_DOUBT = 3.0
 _CHUNK_PIXELS = 2**14
 _FOLD_LANDMARKS = 0.7  # of a whole fit's: half its time, for under a point of accuracy
@@ -118,8 +118,8 @@ class DiffusionClassifier(Classifier):
         if could_be_misplaced and kappa is not None and kappa < _LEAST_KAPPA:
             logger.warning(
                 "The labels do not fit the spectra: away from the labels, spectra predict them "
-                "little better than chance (kappa %.2f). Check that the labels belong to this "
-                "scene, and are not flipped, transposed or shifted.",
+                "poorly (kappa %.2f). Check that the labels belong to this scene, and are not "
+                "flipped, transposed or shifted.",
                 kappa,
             )
 
