@@ -3,6 +3,8 @@
 import argparse
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import scenes
@@ -32,7 +34,7 @@ def models(side: int, device: str) -> None:
     train = pyg_hsi.split(codes, "random:30")[0]
     x, y, flat = cube[train.labelled], codes[train.labelled], cube.reshape(-1, 200)
     scene = pyg_hsi.Scene(cube)
-    ours = seconds(lambda: DiffusionClassifier(device).fit(scene, train).predict(scene), rounds=1)
+    ours = seconds(lambda: DiffusionClassifier(device).fit(scene, train).predict(scene), rounds=2)
     rivals = {
         "`SVC(C=100)`": make_pipeline(StandardScaler(), SVC(C=100)),
         "`RandomForestClassifier`": RandomForestClassifier(),
@@ -55,16 +57,41 @@ def labels(device: str) -> None:
     row(f"Fit {count:,} labels", times[1], "ten times a fit to a tenth of them", 10 * times[0])
 
 
+def small_images(device: str) -> None:
+    cube, codes = scenes.enlarge(120, 200)
+    cubes, each = (
+        [part for row in np.split(image, 6) for part in np.split(row, 10, axis=1)]
+        for image in (cube, codes + 1)
+    )
+    ours = seconds(lambda: DiffusionClassifier(device).fit(cubes, each), rounds=2)
+    theirs = seconds(lambda: RandomForestClassifier().fit(cube.reshape(-1, 200), codes.ravel()), 1)
+    row("Fit 60 images of 20 x 20 x 200, all labelled", ours, "`RandomForestClassifier`", theirs)
+
+
+def fit_pines(_: int) -> float:
+    scene, labels = scenes.load("indian_pines")
+    train = pyg_hsi.split(labels, "random:5%")[0]
+    return seconds(lambda: [DiffusionClassifier("cpu").fit(scene, train) for _ in range(3)], 2) / 3
+
+
+def two_at_once() -> None:
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        together = max(pool.map(fit_pines, range(2)))
+    row("Fit Indian Pines in each of two processes at once", together, "one alone", fit_pines(0))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sides", type=int, nargs="+", default=[316, 1000])
+    parser.add_argument("--sides", type=int, nargs="+", default=[707])
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     heading("s")
     pines(args.device)
     for side in args.sides:
         models(side, args.device)
+    small_images(args.device)
     labels(args.device)
+    two_at_once()
 
 
 if __name__ == "__main__":
