@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import torch_geometric.nn
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
@@ -173,7 +174,9 @@ class PatchClassifier(NetworkClassifier):
 
     def _load_tile(self, scene: Scene, window: Window) -> _Tile:
         outer = window.grow(self.patch_size // 2, scene.shape)
-        return _Tile(self.projection_.read(scene, outer), scene.valid[outer], window.within(outer))
+        with threadpool_limits(1, "blas"):  # NumPy's idle threads would spin against torch's
+            spectra = self.projection_.read(scene, outer)
+        return _Tile(spectra, scene.valid[outer], window.within(outer))
 
     def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
         centres = np.arange(tile.valid.size).reshape(tile.valid.shape)[tile.core][wanted]
