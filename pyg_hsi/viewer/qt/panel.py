@@ -7,7 +7,6 @@ import numpy as np
 from napari.utils.notifications import show_error, show_info
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
-from threadpoolctl import threadpool_limits
 
 from pyg_hsi.data.classes import ClassTable, Colour
 from pyg_hsi.data.labels import Labels
@@ -35,8 +34,6 @@ class Panel(QWidget):
         self._legend: ClassTable | None = None
         self._add_layers()
         self._add_controls()
-        # NumPy's idle threads spin, and would take the cores from torch and from the window.
-        self._one_thread = threadpool_limits(1, "blas")
         self._workers: list[Worker] = []
         self._saver = self._worker(self._show_labels, self._show_unsaved)
         self._mapper = self._worker(self._show_map, self._show_no_map)
@@ -108,7 +105,6 @@ class Panel(QWidget):
         self._moved.stop()
         for worker in self._workers:
             worker.stop()
-        self._one_thread.restore_original_limits()
         self.painting.save()
 
     def remove_layers(self) -> None:
