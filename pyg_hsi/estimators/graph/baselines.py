@@ -64,11 +64,15 @@ class CEGCNClassifier(GraphClassifier):
     """
 
     _duration = Duration(100, 100, 1000)
-    _paper: ClassVar = {"epochs": 600, "learning_rate": 5e-4, "schedule": "constant"}
+    _paper: ClassVar = {
+        "superpixel_size": 100,
+        "epochs": 600,
+        "learning_rate": 5e-4,
+        "schedule": "constant",
+    }
 
     network: None = field(default=None, init=False)
     graph: None = field(default=None, init=False)
-    superpixel_size: int = 100
     learning_rate: float = 3e-3
     weight_decay: float = 0.0
     paper: bool = False
