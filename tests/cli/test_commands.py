@@ -304,3 +304,8 @@ def test_the_picture_says_which_scenes_were_held_out(data, run, monkeypatch):
     assert titles[1::3] == [
         f"{'Training' if one.counts()[0] else 'Test'} labels" for one in trained
     ]
+
+
+def test_info_gives_wavenumbers_as_they_were_declared(data, run):
+    np.savez("ftir.npz", cube=data[0], wavenumbers=np.linspace(900, 1800, 12))
+    assert "Wavenumbers    900 to 1800 cm-1" in run("info ftir.npz").out
