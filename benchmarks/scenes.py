@@ -29,6 +29,9 @@ def load(name: str) -> tuple[Scene, Labels]:
     if name == "potsdam":
         scene = pyg_hsi.read_scene(folder() / "potsdam/cube.tif")
         return scene, pyg_hsi.read_labels(folder() / "potsdam/labels.tif", scene)
+    if (path := folder() / name / "cube.npy").exists():
+        scene = pyg_hsi.read_scene(path)
+        return scene, pyg_hsi.read_labels(path.with_name("labels.npy"), scene)
     arrays = {
         value.ndim: value
         for path in sorted((folder() / name).glob("*.mat"))

@@ -61,8 +61,9 @@ class Scaler(NamedTuple):
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         x = x - self.centre
-        reach = np.maximum(np.linalg.norm(x, axis=1, keepdims=True) / self.radius, 1)
-        return x * (self.weight * (1 + np.log(reach) / 2) / reach)
+        reach = np.maximum(np.sqrt(np.einsum("nc,nc->n", x, x))[:, None] / self.radius, 1)
+        x *= self.weight * (1 + np.log(reach) / 2) / reach
+        return x
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +80,14 @@ class Embedding:
             name: Scaler.fit(sample[name], weight / _spread(sample[_SOURCES.get(name, name)]))
             for name, weight in CONTEXTS[context].items()
         }
-        axes = np.linalg.eigh(np.cov(_join(scalers, sample).T, bias=True)).eigenvectors
+        x = np.hstack([scaler(sample[name]) for name, scaler in scalers.items()])
+        axes = np.linalg.eigh(np.cov(x.T, bias=True)).eigenvectors
         return cls(scalers, axes[:, ::-1][:, :_DIMENSIONS].astype(np.float32))
 
     def __call__(self, features: Features) -> np.ndarray:
-        return _join(self.scalers, features) @ self.axes
+        ends = np.cumsum([len(scaler.centre) for scaler in self.scalers.values()])
+        parts = zip(self.scalers.items(), np.split(self.axes, ends[:-1]))
+        return np.sum([scaler(features[name]) @ axes for (name, scaler), axes in parts], axis=0)
 
     def state(self) -> State:
         scalers = {name: scaler._asdict() for name, scaler in self.scalers.items()}
@@ -93,10 +97,6 @@ class Embedding:
     def from_state(cls, state: State) -> "Embedding":
         scalers = {name: Scaler(**fields) for name, fields in state["scalers"].items()}
         return cls(scalers, state["axes"])
-
-
-def _join(scalers: dict[str, Scaler], features: Features) -> np.ndarray:
-    return np.hstack([scaler(features[name]) for name, scaler in scalers.items()])
 
 
 def _spread(x: np.ndarray) -> float:
