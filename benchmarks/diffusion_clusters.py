@@ -16,7 +16,9 @@ def objects(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         row, column = 10 * np.array(divmod(cell, 12)) + 2
         index[row : row + 5, column : column + 5] = 1 + number % 2
     light = np.linspace(0.93, 1.07, 120)[:, None]
-    return rng.normal(0.4, 0.02, (3, 40))[index] * light + rng.normal(0, 0.005, (120, 120, 40)), index
+    return rng.normal(0.4, 0.02, (3, 40))[index] * light + rng.normal(
+        0, 0.005, (120, 120, 40)
+    ), index
 
 
 def layers(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -24,7 +26,9 @@ def layers(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     strip = np.repeat(rng.integers(1, 4, 200).cumsum() % 4, rng.integers(1, 6, 200))
     index = np.tile(strip, (40, 1))
     light = np.linspace(0.93, 1.07, 40)[:, None, None]
-    return rng.normal(0.4, 0.04, (4, 8))[index] * light + rng.normal(0, 0.02, (*index.shape, 8)), index
+    return rng.normal(0.4, 0.04, (4, 8))[index] * light + rng.normal(
+        0, 0.02, (*index.shape, 8)
+    ), index
 
 
 DRAWN = {"objects": objects, "layers": layers}

@@ -1,6 +1,8 @@
 """Cluster a whole scene on features diffused as far as its own texture allows."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Literal
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.mixture import GaussianMixture
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
-from pyg_hsi.estimators.base import Clusterer
+from pyg_hsi.estimators.base import Clusterer, Prediction
 from pyg_hsi.estimators.diffusion.embedding import (
     CONTEXTS,
     Embedding,
@@ -23,6 +25,7 @@ from pyg_hsi.estimators.diffusion.materials import plain_materials
 from pyg_hsi.estimators.diffusion.mixture import fit_mixture
 from pyg_hsi.estimators.spectral.kmeans import check_varied
 from pyg_hsi.estimators.training.device import resolve_device
+from pyg_hsi.estimators.training.threads import half_the_cores, map_in_pairs
 from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.sampling import sample_neighbours
 
@@ -101,6 +104,14 @@ class DiffusionClusterer(Clusterer):
         ]
         names = sorted({*feature_names(self.context), *feature_names("local")})
         return gather(self.space_, scenes, requests, names, resolve_device(self.device))
+
+    def _threads(self) -> AbstractContextManager[None]:
+        return half_the_cores()
+
+    def _map(
+        self, work: Callable[[Window], Prediction], tiles: list[Window]
+    ) -> Iterator[Prediction]:
+        return map_in_pairs(work, tiles)
 
     def _tiles(self, scene: Scene) -> list[Window]:
         return tiles(scene)
