@@ -22,6 +22,7 @@ _SOURCES = {"middle_spectrum": "spectrum", "field_spectrum": "spectrum", "field"
 _DIMENSIONS = 12
 _LEAST_COHERENCE = 1.35  # below this, neighbours are no more alike than chance makes them
 _MOST_REMOVED = 5  # by deep diffusion, in units of the noise
+_MOST_REMOVED_LOCALLY = 1.2  # more shows layers so thin that even shallow diffusion mixes them
 _LEAST_KEPT = 0.15  # by deep diffusion, as a share of the variance
 
 Features = Mapping[str, np.ndarray]
@@ -36,14 +37,21 @@ def feature_names(context: str) -> list[str]:
 def choose_context(
     space: FeatureSpace, pairs: tuple[np.ndarray, np.ndarray], sample: Features
 ) -> str:
-    """Diffuse deeply only where that removes little more than noise, and leaves something."""
+    """Diffuse only as deeply as removes little more than noise, and leaves something."""
     if space.coherence < _LEAST_COHERENCE:
         return "none"
     steps = np.split(space.projection(pairs[0]) - space.projection(pairs[1]), 2, axis=1)[0]
-    noise = np.median(np.square(steps).sum(1)) / 2
-    removed = np.median(np.square(sample["spectrum"] - sample["field_spectrum"]).sum(1))
-    kept = (_spread(sample["field"]) / _spread(sample["middle"])) ** 2
-    return "fields" if removed < _MOST_REMOVED * noise and kept > _LEAST_KEPT else "local"
+
+    def removed(name: str) -> float:
+        """What diffusion takes from the usual spectrum, in units of the noise."""
+        width = sample[name].shape[1]
+        noise = np.median(np.square(steps[:, :width]).sum(1)) / 2
+        change = np.median(np.square(sample["spectrum"][:, :width] - sample[name]).sum(1))
+        return float(change / max(noise, 1e-12))
+
+    if (_spread(sample["field"]) / _spread(sample["middle"])) ** 2 > _LEAST_KEPT:
+        return "fields" if removed("field_spectrum") < _MOST_REMOVED else "local"
+    return "local" if removed("middle_spectrum") < _MOST_REMOVED_LOCALLY else "none"
 
 
 class Scaler(NamedTuple):

@@ -65,7 +65,7 @@ def test_layers_one_pixel_thick_are_kept():
 
 
 @pytest.mark.parametrize(
-    ("side", "noise", "context"), [(30, 0.5, "fields"), (3, 0.3, "local"), (1, 0.25, "none")]
+    ("side", "noise", "context"), [(30, 0.5, "fields"), (5, 0.4, "local"), (1, 0.25, "none")]
 )
 def test_the_context_comes_from_the_scene(side, noise, context):
     index = np.random.default_rng(0).permutation(np.arange((60 // side) ** 2) % 4)
