@@ -60,9 +60,7 @@ class _Trial(NamedTuple):
     def is_plausible(self) -> bool:
         """Whether another date or lamp could be the cause."""
         low, high = self.correction.gain_range
-        same_mix = (
-            self.divergence < _SAME_MIX or not self.correction.complexity
-        )
+        same_mix = self.divergence < _SAME_MIX or not self.correction.complexity
         return bool(same_mix and high <= _MOST_GAIN_RATIO * low)
 
 

@@ -24,7 +24,6 @@ from pyg_hsi.estimators.diffusion.features import (
 )
 from pyg_hsi.estimators.diffusion.gather import gather_labelled
 from pyg_hsi.estimators.diffusion.heads import Features, rows_of
-from pyg_hsi.estimators.diffusion.tile_cache import TileCache
 from pyg_hsi.estimators.diffusion.training_area import TrainingAreas
 from pyg_hsi.estimators.layout import Layout
 from pyg_hsi.estimators.novelty import KNOWN_PIXELS, KnownPixels
@@ -133,7 +132,6 @@ class DiffusionClassifier(Classifier):
         device = resolve_device(self.device)
         scattered = any(layout.scattered for layout in layouts)
         self.space_ = FeatureSpace.fit(sample_neighbours(scenes, self.random_state), _GAIN_ERROR)
-        self._cache = TileCache.for_training([scene.valid.size for scene in scenes])
         found, ground_share = gather_labelled(
             self.space_,
             scenes,
@@ -142,9 +140,7 @@ class DiffusionClassifier(Classifier):
             features_needed(scattered),
             device,
             self.random_state,
-            self._cache,
         )
-        self._cache.capacity = 0
         features = {name: torch.from_numpy(rows).to(device) for name, rows in found.items()}
         ends = np.cumsum([len(layout.targets) for layout in layouts])
         for layout, end in zip(layouts, ends):
@@ -187,7 +183,7 @@ class DiffusionClassifier(Classifier):
         names = {"field"}.union(*(ensemble.features for ensemble in ensembles))  # for novelty
         margin = max(smoothing_margin(ensemble.smoothing) for ensemble in ensembles)
         tile = self.space_.read(scene, window, names, margin)
-        return self._cache.get(self.space_, tile, resolve_device(self.device), number)
+        return TileFeatures(self.space_, tile, resolve_device(self.device), number)
 
     def _predict_tile(self, tile: _Tile, wanted: np.ndarray) -> np.ndarray:
         found = self.ensemble_.probabilities(tile.graph, wanted, tile.nearness)
@@ -240,7 +236,7 @@ class DiffusionClassifier(Classifier):
         self.space_ = FeatureSpace.from_state(state["space"])
         self.ensemble_ = Ensemble.from_state(state["ensemble"], resolve_device(self.device))
         self.areas_ = TrainingAreas(**state["areas"])
-        self.position_share_, self._cache = state["position_share"], TileCache()
+        self.position_share_ = state["position_share"]
 
 
 def _novelty_views(features: Features) -> list[np.ndarray]:

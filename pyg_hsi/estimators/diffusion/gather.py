@@ -9,12 +9,9 @@ import torch
 
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.data.windows import Window
-from pyg_hsi.estimators.diffusion.features import FeatureSpace, tiles
-from pyg_hsi.estimators.diffusion.tile_cache import TileCache
+from pyg_hsi.estimators.diffusion.features import FeatureSpace, TileFeatures, tiles
 from pyg_hsi.estimators.training.threads import map_in_pairs
 from pyg_hsi.progress import track
-
-_MOST_OF_A_TILE = 0.7
 
 
 class Request(NamedTuple):
@@ -38,13 +35,12 @@ def gather(
     requests: Sequence[Request],
     names: Sequence[str],
     device: torch.device,
-    cache: TileCache | None = None,
 ) -> dict[str, np.ndarray]:
     """Each named feature, with one row for each pixel of each request in turn."""
 
     def work(request: Request) -> dict[str, np.ndarray]:
         tile = space.read(scenes[request.scene], request.window, names)
-        graph = (cache or TileCache()).get(space, tile, device, request.scene)
+        graph = TileFeatures(space, tile, device, request.scene)
         nodes = graph.nodes(*request.pixels.T)
         return {name: graph.get(name, nodes).cpu().numpy() for name in names}
 
@@ -66,12 +62,11 @@ def gather_labelled(
     names: Sequence[str],
     device: torch.device,
     seed: int | None,
-    cache: TileCache,
 ) -> tuple[dict[str, np.ndarray], float]:
     """Features of labelled pixels, and after them of about ``ground`` pixels drawn among them.
 
     ``places`` holds the scene, row and column of each labelled pixel. In each tile only the
-    rectangle round its labels is read, unless it is most of the tile.
+    rectangle round its labels is read.
 
     Returns:
         The features, and the share of the scenes' valid pixels that lie in those rectangles.
@@ -84,9 +79,7 @@ def gather_labelled(
             offsets = places[members, 1:] - [tile.top, tile.left]
             if len(inside := members[((offsets >= 0) & (offsets < tile.shape)).all(1)]):
                 sides = (slice(int(x.min()), int(x.max()) + 1) for x in places[inside, 1:].T)
-                window = Window(*sides)
-                is_most = math.prod(window.shape) > _MOST_OF_A_TILE * math.prod(tile.shape)
-                jobs.append((int(number), tile if is_most else window, inside))
+                jobs.append((int(number), Window(*sides), inside))
     area = sum(int(scenes[number].valid[window].sum()) for number, window, _ in jobs)
     requests, rows = [], []
     for number, window, inside in jobs:
@@ -96,6 +89,6 @@ def gather_labelled(
         requests.append(Request(number, window, np.concatenate([labelled, drawn])))
         rows += [inside, np.full(len(drawn), len(places))]
     order = np.concatenate(rows).argsort(kind="stable")
-    found = gather(space, scenes, requests, names, device, cache)
+    found = gather(space, scenes, requests, names, device)
     share = area / sum(int(scene.valid.sum()) for scene in scenes)
     return {name: found.pop(name)[order] for name in names}, share

@@ -156,16 +156,6 @@ def test_cuda_gives_the_map_of_the_cpu(fields):
     assert_array_equal(*maps)
 
 
-def test_tiles_kept_from_the_fit_serve_only_the_same_values(fields):
-    cube, codes = fields
-    cube, train = cube.copy(), pyg_hsi.split(codes, "random:30")[0]
-    model = DiffusionClassifier().fit(cube, train)
-    assert_array_equal(model.predict_proba(cube), model.predict_proba(cube))
-    model.fit(cube, train)
-    cube[:] = cube[:, ::-1]
-    assert np.mean(model.predict(cube) == codes[:, ::-1]) > 0.95
-
-
 def test_a_fit_leaves_the_number_of_threads_as_it_was(fields):
     threads = torch.get_num_threads()
     DiffusionClassifier().fit(*fields).predict(fields[0])
