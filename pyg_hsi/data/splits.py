@@ -57,7 +57,8 @@ def split(
     if seed < 0 or buffer < 0:
         raise InputError(f"The seed and buffer cannot be negative; got {seed} and {buffer}.")
     several = isinstance(labels, list | tuple)
-    each = share_classes(labels if several else [labels])
+    given: Sequence = labels if isinstance(labels, list | tuple) else [labels]
+    each = share_classes(given)
     if not any(one.labelled.any() for one in each):
         raise InputError("There are no labelled pixels to split.")
     chosen = _SPLITS[parsed.kind](each, parsed, np.random.default_rng(seed))
