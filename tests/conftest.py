@@ -9,6 +9,12 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    """Workers of ``pytest -n`` inherit one thread each, or they would fight for the cores."""
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of real scenes and files whose terms keep them out of the repository."""

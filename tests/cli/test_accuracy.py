@@ -152,6 +152,8 @@ def test_other_commands_write_html_too(data, run, line, sections):
 
 @pytest.mark.parametrize("points", ["check.csv", "check.geojson", "check.gpkg"])
 def test_points_of_a_map_without_georeference_come_back_on_their_pixels(data, run, points):
+    if points.endswith("gpkg"):
+        pytest.importorskip("pyogrio")
     write_map("bare.npy", data[1])
     run(f"sample bare.npy -n 40 -o {points}")
     rows, columns = stratified_sample(data[1], 40).T

@@ -54,7 +54,8 @@ def test_a_killed_prediction_leaves_nothing_that_looks_finished(data, number, st
     before = set(Path().iterdir())
     done = python(
         "-c",
-        "import os, pyg_hsi.cli.main, pyg_hsi.evaluation.areas as areas\n"
+        "import os, signal, pyg_hsi.cli.main, pyg_hsi.evaluation.areas as areas\n"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"  # nohup's children ignore it
         f"areas.Areas.add = lambda *_: os.kill(os.getpid(), {int(number)})\n"
         "raise SystemExit(pyg_hsi.cli.main.main())",
         *f"{CLASSIFY} -o map.hdr --confidence sure.npy --save m --overwrite".split(),

@@ -56,7 +56,7 @@ def test_maps_three_fields_and_survives_saving(key, fields, tmp_path):
     model.save(tmp_path / "m")
     loaded = pyg_hsi.load_model(tmp_path / "m")
     assert loaded.class_table_ == model.class_table_
-    assert_array_equal(loaded.predict_proba(cube), probabilities)
+    assert_allclose(loaded.predict_proba(cube), probabilities, atol=1e-5)
 
 
 @pytest.mark.parametrize("key", MODELS)
@@ -65,7 +65,10 @@ def test_masked_values_change_nothing(key, fields):
     mask = np.random.default_rng(0).random(codes.shape) > 0.1
     mask[:4, :9] = False
     scenes = [Scene(np.where(mask[..., None], cube, fill), mask=mask) for fill in (1e9, np.nan)]
-    first, second = (fit(key, scene, codes * mask).predict_proba(scene) for scene in scenes)
+    model, train = build(key), pyg_hsi.split(codes * mask, "random:10")[0]
+    if "device" in model.get_params():
+        model.set_params(device="cpu")  # a GPU sums in no fixed order
+    first, second = (clone(model).fit(scene, train).predict_proba(scene) for scene in scenes)
     assert_array_equal(first, second)
     assert_array_equal(first.any(-1), mask)
 

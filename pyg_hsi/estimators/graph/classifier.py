@@ -17,7 +17,6 @@ from pyg_hsi.data.windows import Window
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.graph.task import GraphTask, LabelledTile, Tile
 from pyg_hsi.estimators.training.classifier import Duration, NetworkClassifier
-from pyg_hsi.estimators.training.device import mixed_precision
 from pyg_hsi.estimators.training.forward import run_network
 from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.slic_graph import SLICGraph, unit_components
@@ -133,8 +132,8 @@ class GraphClassifier(NetworkClassifier):
         return SLICGraph(count).group(pixels, self.segmentation_(spectra))
 
     def _predict_tile(self, tile: Tile, wanted: np.ndarray) -> np.ndarray:
-        with torch.no_grad(), mixed_precision(self._device):
-            logits = run_network(self.network_.eval(), tile.graph).float()
+        with torch.no_grad():
+            logits = run_network(self.network_.eval(), tile.graph)
         nodes = tile.nodes[torch.tensor(wanted, device=self._device)]
         return logits.softmax(dim=1)[nodes].numpy(force=True)
 

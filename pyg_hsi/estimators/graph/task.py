@@ -38,7 +38,8 @@ class LabelledTile(NamedTuple):
 class GraphTask(Task):
     """A network and its tiles, of which each rank takes one a step.
 
-    Graphs are held up to 512 MB, and the others are made again whenever they are needed.
+    Graphs are held up to 512 MB, and the others are made again whenever they are needed. A GPU
+    works in full precision too: in bfloat16 a sum over neighbours stops growing at 256 of them.
     """
 
     def __init__(self, network: nn.Module, tiles: Sequence[LabelledTile]) -> None:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from pyg_hsi.data.loader import as_batch
 from pyg_hsi.data.patch_grid import TURNS
 from pyg_hsi.data.patches import PatchDataset
+from pyg_hsi.estimators.training.device import mixed_precision
 from pyg_hsi.estimators.training.forward import run_network
 from pyg_hsi.estimators.training.loop import Task
 from pyg_hsi.nn.models.patch_network import PatchNetwork
@@ -33,6 +34,9 @@ class PatchTask(Task):
         self.batch_size, self.augment, self.fixed_shapes = batch_size, augment, fixed_shapes
         self.samples = samples
         self.uses_every_weight = isinstance(network, PatchNetwork)
+
+    def precision(self, device: torch.device) -> torch.autocast:
+        return mixed_precision(device)
 
     def batch(self, samples: np.ndarray, random: np.ndarray, done: float) -> tuple[Tensor, ...]:
         spectra, index, y = self.dataset.cut(samples, random % TURNS if self.augment else None)

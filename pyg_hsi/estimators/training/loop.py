@@ -1,6 +1,7 @@
 """The one training loop, for networks on patches and on whole scenes."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from typing import Literal
@@ -13,7 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.training.checkpoint import Checkpoint, to_arrays, to_tensors
-from pyg_hsi.estimators.training.device import mixed_precision, seeded
+from pyg_hsi.estimators.training.device import seeded
 from pyg_hsi.estimators.training.parallel import ranks
 from pyg_hsi.io.model_file import State
 from pyg_hsi.progress import track
@@ -57,6 +58,10 @@ class Task(nn.Module):
     """The numbers of one epoch's samples."""
     batch_size: int
     uses_every_weight = False
+
+    def precision(self, device: torch.device) -> AbstractContextManager[object]:
+        """The context in which the network runs: by default none, so in full precision."""
+        return nullcontext()
 
     def batch(self, samples: np.ndarray, random: np.ndarray, done: float) -> tuple[object, ...]:
         """The arguments of ``forward``.
@@ -137,7 +142,7 @@ class Trainer:
         self.optimizer.zero_grad()
         with seeded(self.device, self.plan.seed, step, self.rank):
             batch = self.task.batch(samples, random, step / self.plan.steps)
-            with mixed_precision(self.device):
+            with self.task.precision(self.device):
                 loss = self.loss(*batch) * len(samples) / self.task.batch_size
             (loss * self.size).backward()  # DDP averages over the ranks
         return loss.detach()
@@ -182,7 +187,7 @@ class Trainer:
         if self.size > 1:  # each rank's batch norms have seen a last batch of their own
             for buffer in self.network.buffers():
                 torch.distributed.broadcast(buffer, 0)
-        with torch.no_grad(), mixed_precision(self.device), seeded(self.device, self.plan.seed):
+        with torch.no_grad(), self.task.precision(self.device), seeded(self.device, self.plan.seed):
             validated = self.task.validate()
         if validated is not None:
             logits, y = validated

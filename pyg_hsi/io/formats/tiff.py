@@ -51,7 +51,10 @@ def _stack(path: Path, file: TiffFile) -> Variable | None:
     if file.is_ome:  # which tifffile is about to parse
         refuse_entities(path, file.pages.first.description)
     series = file.series[0]
-    shape, axes = series.get_shape(squeeze=True), series.get_axes(squeeze=True)
+    real = [
+        (size, axis) for size, axis in zip(series.shape, series.axes) if size > 1 or axis in "YX"
+    ]
+    shape, axes = zip(*real)
     # ImageJ's largest files have one page, with all the others' values after it.
     if len(pages) == 1 and series.size <= pages[0].size // pages[0].imagedepth:
         return None

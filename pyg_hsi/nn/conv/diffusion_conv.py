@@ -113,7 +113,7 @@ def _sparse_step(edge_index: Tensor, weight: Tensor, isolated: Tensor) -> _Step:
     source, target, weight = sorted_by_target(edge_index, (nodes, nodes), weight)
     starts = index2ptr(target, nodes).int()
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
         matrix = torch.sparse_csr_tensor(
             starts, source.int(), weight, (nodes, nodes), check_invariants=False
         )

@@ -1,3 +1,6 @@
+import os
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -156,7 +159,8 @@ def test_cuda_gives_the_map_of_the_cpu(fields):
     assert_array_equal(*maps)
 
 
-def test_a_fit_leaves_the_number_of_threads_as_it_was(fields):
-    threads = torch.get_num_threads()
+def test_a_fit_leaves_the_number_of_threads_as_it_was(fields, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(threads := os.cpu_count())
     DiffusionClassifier().fit(*fields).predict(fields[0])
     assert torch.get_num_threads() == threads

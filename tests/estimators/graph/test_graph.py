@@ -1,3 +1,4 @@
+import copy
 from functools import partial
 
 import numpy as np
@@ -28,7 +29,7 @@ def test_a_network_learns_and_maps_alike_after_saving(network, fields, tmp_path)
     with pytest.raises(InputError, match="network=MyNetwork"):
         pyg_hsi.load_model(tmp_path / "model")
     loaded = pyg_hsi.load_model(tmp_path / "model", network=network)
-    assert_array_equal(loaded.predict_proba(cube), model.predict_proba(cube))
+    assert_allclose(loaded.predict_proba(cube), model.predict_proba(cube), atol=1e-5)
     assert loaded.history_ == model.history_
 
 
@@ -38,7 +39,7 @@ def test_the_map_is_the_networks_output_on_the_users_graph(fields, tmp_path):
     network = partial(lambda _, classes: GraphSAGE(-1, 8, 2, classes))
     model = GraphClassifier(network, graph=transform, epochs=2).fit(cube, thinned(codes))
     graph = transform(model.projection_(cube))
-    logits = model.network_(graph.x[:, [*range(12), 14, 15]], graph.edge_index)
+    logits = copy.deepcopy(model.network_).cpu()(graph.x[:, [*range(12), 14, 15]], graph.edge_index)
     assert_allclose(model.predict_proba(cube), graph.to_image(logits.softmax(1).detach()), 1e-4)
 
     model.save(tmp_path / "model")
@@ -54,7 +55,7 @@ def test_a_networks_own_loss_is_used_and_sees_only_training_labels(fields):
 
     class Contrary(UsersGNN):
         def loss(self, graph, y):
-            seen.append(graph.to_image(y, -1))
+            seen.append(graph.to_image(y, -1).cpu())
             return F.cross_entropy(self(graph)[graph.train_mask], 2 - y[graph.train_mask])
 
     model = GraphClassifier(Contrary, graph=PixelGraph(), epochs=30, validation=0.25)

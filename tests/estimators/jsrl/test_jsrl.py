@@ -41,8 +41,8 @@ def test_each_variant_finds_the_fields_and_runs_its_own_stages(fields, settings,
 
 def test_the_second_stage_depends_on_the_refined_labels_and_the_seed_alone(fields):
     cube, state = fields[0], torch.get_rng_state()
-    full = quick(8, min_size=4).fit(cube)
-    again = quick(8, min_size=4, init=full.refined_labels_, use_gat=False).fit(cube)
+    full = quick(8, min_size=4, device="cpu").fit(cube)
+    again = quick(8, min_size=4, init=full.refined_labels_, use_gat=False, device="cpu").fit(cube)
     assert torch.equal(again.embedding_, full.embedding_)
     np.testing.assert_array_equal(again.labels_, full.labels_)
     other = again.set_params(random_state=1).fit(cube)
@@ -52,7 +52,7 @@ def test_the_second_stage_depends_on_the_refined_labels_and_the_seed_alone(field
 
 def test_the_papers_recipe_has_none_of_our_weights(fields):
     cube = np.tile(fields[0], (2, 2, 1))
-    model = quick(paper=True, use_qpso=False, epochs=3).fit(cube)
+    model = quick(paper=True, use_qpso=False, epochs=3, device="cpu").fit(cube)
     assert len(np.unique(model.initial_labels_)) == 3
     x, pixels = model.regions_.x.numpy(), cube.reshape(-1, cube.shape[2])
     pca = make_pipeline(StandardScaler(), PCA(0.99)).fit(pixels)
@@ -67,7 +67,7 @@ def test_pixels_embed_as_their_regions(fields):
     scenes = [cube, cube[:, ::-1]]
     model = quick(init=[codes, codes[:, ::-1]], use_gat=False, use_qpso=False).fit(scenes)
     found = model.embed(scenes[1], np.array([0, 0, 23]), np.array([0, 29, 0]))
-    np.testing.assert_array_equal(found, model.features_[3:])
+    np.testing.assert_array_equal(found, model.features_[3:].cpu())
     assert model.embed(cube[:5], np.array([0]), np.array([0])).shape == (1, 12)
 
 
@@ -90,7 +90,7 @@ def test_coordinates_count_only_where_each_material_keeps_to_one_place(fields):
     def spread(cube, codes):
         model = quick(init=codes, use_gat=False, use_vgae=False, spatial_weight=0.7).fit(cube)
         area = model.regions_.area
-        return (area / area.sum() @ model.descriptors_[:, -2:].square()).sum().sqrt()
+        return (area / area.sum() @ model.descriptors_[:, -2:].square()).sum().sqrt().item()
 
     cube, codes = fields
     assert spread(cube, codes) == pytest.approx(0.7 * (3 / 16) ** 0.5)
