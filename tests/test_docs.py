@@ -61,6 +61,7 @@ def test_relative_links_resolve(page):
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=name)
 def test_a_tutorial_is_stored_small_with_its_pictures_and_no_warnings(notebook):
     outputs = [output for cell in cells(notebook) for output in cell.get("outputs", [])]
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+    pictures = sum("image/png" in output.get("data", {}) for output in outputs)
+    assert pictures
     assert not [one for one in outputs if "traceback" in one or one.get("name") == "stderr"]
-    assert notebook.stat().st_size < 260_000
+    assert notebook.stat().st_size < 30_000 + 80_000 * pictures

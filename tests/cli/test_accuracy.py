@@ -63,6 +63,8 @@ def fill_in(path, truth, leave=0):
 
 @pytest.mark.parametrize("points", ["check.csv", "check.geojson", "check.gpkg"])
 def test_a_checked_sample_corrects_the_areas_and_is_never_overwritten(truth, run, points):
+    if points.endswith("gpkg"):
+        pytest.importorskip("pyogrio")
     for _ in range(2):
         assert "Town" in run(f"sample map.tif -n 300 -o {points}").out
     fill_in(points, truth, leave=3)

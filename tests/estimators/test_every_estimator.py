@@ -73,12 +73,14 @@ def test_masked_values_change_nothing(key, fields):
     assert_array_equal(first.any(-1), mask)
 
 
-@pytest.mark.parametrize("key", sorted(path.stem for path in STORED.glob("*.model")))
-def test_files_of_format_1_still_give_their_maps(key):
+@pytest.mark.parametrize(
+    "path", sorted(STORED.rglob("*.model")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_files_of_every_format_still_give_their_maps(path):
     """The stored files stand for users' own. Never write them again: add a migration."""
-    with np.load(STORED / "scene.npz") as stored:
-        model = pyg_hsi.load_model(STORED / f"{key}.model")
-        for cube, expected in zip(stored["cubes"], stored[key]):  # the fitted scene, and another
+    with np.load(path.with_name("scene.npz")) as stored:
+        model = pyg_hsi.load_model(path)
+        for cube, expected in zip(stored["cubes"], stored[path.stem]):  # as fitted, and another
             assert (model.predict(cube) == expected).mean() > 0.98
 
 
