@@ -22,6 +22,7 @@ from pyg_hsi.transforms.sampling import sample_classes
 from pyg_hsi.transforms.spectral import Projection
 
 _VALUES_AT_ONCE = 2**23
+_MOST_DENSE_BYTES = 2**28  # of a forest's tables
 _LDA_PIXELS_PER_CLASS = 10_000
 
 
@@ -178,7 +179,10 @@ class ForestClassifier(_SpectrumClassifier):
         trees_at_once = max(1, _VALUES_AT_ONCE // (len(y) * len(self.class_table_)))
         for trees in gen_batches(self.n_estimators, trees_at_once):
             self._forest.set_params(n_estimators=trees.stop).fit(x, y)
-            self._tables += map(_pop_leaf_table, self._forest.estimators_[trees])
+            for tree in self._forest.estimators_[trees]:
+                self._tables.append(_leaf_table(tree))
+                if self.n_estimators * tree.tree_.value.nbytes > _MOST_DENSE_BYTES:
+                    _drop_dense_table(tree)
 
     def _values_per_pixel(self, classes: int) -> int:
         return 4 * self.n_estimators + classes
@@ -191,12 +195,16 @@ class ForestClassifier(_SpectrumClassifier):
         return (reached @ scipy.sparse.vstack(self._tables)).toarray() / len(self._tables)
 
 
-def _pop_leaf_table(tree: DecisionTreeClassifier) -> scipy.sparse.csr_array:
-    """Take the classes' shares in each leaf out of a tree, which can then only find leaves."""
+def _leaf_table(tree: DecisionTreeClassifier) -> scipy.sparse.csr_array:
+    """``[nodes, classes]``: the classes' shares in each leaf."""
     is_leaf = tree.tree_.children_left < 0
     table = scipy.sparse.csr_array(tree.tree_.value[:, 0]).multiply(is_leaf[:, None]).tocsr()
     table.eliminate_zeros()
-    rebuild, (bands, _, outputs), state = tree.tree_.__reduce__()
-    tree.tree_ = rebuild(bands, np.ones(1, np.intp), outputs)
-    tree.tree_.__setstate__(state | {"values": np.zeros((len(is_leaf), 1, 1))})
     return table
+
+
+def _drop_dense_table(tree: DecisionTreeClassifier) -> None:
+    """Rebuild a tree as pickle would, but with one class. It can then only find leaves."""
+    rebuild, (bands, _, *others), state = tree.tree_.__reduce__()
+    tree.tree_ = rebuild(bands, np.ones(1, np.intp), *others)
+    tree.tree_.__setstate__(state | {"values": np.zeros((state["node_count"], 1, 1))})

@@ -22,6 +22,7 @@ def materials(classes, noise):
 @pytest.mark.parametrize("values_at_once", [100, 2**23])
 def test_results_are_scikit_learns_however_the_work_is_cut(values_at_once, monkeypatch):
     monkeypatch.setattr(classifiers, "_VALUES_AT_ONCE", values_at_once)
+    monkeypatch.setattr(classifiers, "_MOST_DENSE_BYTES", values_at_once)
     cube, codes = materials(9, noise=0.3)
     cube[1, 0] = cube[0, 0]  # so that some leaves hold two classes
     x, y, new = cube.reshape(-1, 6), codes.ravel(), (cube + cube[::-1]) / 2
@@ -44,6 +45,7 @@ def test_the_svm_maps_300_classes_in_little_memory():
     assert peak < 200e6  # the margins of all pixels at once take 323 MB
 
 
-def test_a_forest_keeps_no_table_of_nodes_by_classes():
+def test_a_large_forest_keeps_no_table_of_nodes_by_classes(monkeypatch):
+    monkeypatch.setattr(classifiers, "_MOST_DENSE_BYTES", 10**6)
     model = ForestClassifier(3).fit(*materials(300, noise=0.001))
     assert len(pickle.dumps(model)) < 500e3  # scikit-learn's three trees take over 4 MB
