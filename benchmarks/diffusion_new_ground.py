@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import pyg_hsi
+from pyg_hsi.evaluation.calibration import Calibration
 
 SCRIPTS = {
     "LDA": LinearDiscriminantAnalysis("lsqr", "auto"),
@@ -94,23 +95,36 @@ def script_maps(train: list, test: list) -> dict[str, list[np.ndarray]]:
     return maps
 
 
+def our_maps(model, test: list) -> tuple[list[np.ndarray], float]:
+    """The maps, and their calibration error."""
+    maps, calibration = [], Calibration()
+    for cube, codes in test:
+        probabilities, tested = model.predict_proba(cube), codes > 0
+        maps.append(model.classes_[probabilities.argmax(2)])
+        calibration.add(probabilities.max(2)[tested], (maps[-1] == codes)[tested])
+    return maps, calibration.error
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", default=list(TASKS), choices=list(TASKS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(10, 15))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(30, 35))
     args = parser.parse_args()
-    print("| task | diffusion | best script | which |\n|---|--:|--:|---|")
+    print("| task | diffusion | expected | calibration error | best script | which |")
+    print("|---|--:|--:|--:|--:|---|")
     for name in args.tasks:
-        pairs, accuracy = load(name), defaultdict(float)
+        pairs, accuracy, claims = load(name), defaultdict(float), []
         for seed in args.seeds:
             train, test = split(pairs, *TASKS[name], np.random.default_rng(seed))
             model = pyg_hsi.DiffusionClassifier().fit(*map(list, zip(*train)))
-            maps = script_maps(train, test) | {"ours": [model.predict(cube) for cube, _ in test]}
-            for who, found in maps.items():
+            maps, error = our_maps(model, test)
+            claims.append((100 * model.expected_accuracy_, 100 * error))
+            for who, found in (script_maps(train, test) | {"ours": maps}).items():
                 right = [(one == codes)[codes > 0] for one, (_, codes) in zip(found, test)]
                 accuracy[who] += 100 * np.concatenate(right).mean() / len(args.seeds)
         ours, best = accuracy.pop("ours"), max(accuracy, key=accuracy.get)
-        print(f"| {name} | {ours:.1f} | {accuracy[best]:.1f} | {best} |", flush=True)
+        figures = " | ".join(f"{x:.1f}" for x in (ours, *np.mean(claims, 0), accuracy[best]))
+        print(f"| {name} | {figures} | {best} |", flush=True)
 
 
 if __name__ == "__main__":

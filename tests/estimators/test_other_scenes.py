@@ -95,7 +95,7 @@ def test_flipped_labels_are_noticed(pines, caplog):
         assert not caplog.text
         flipped = DiffusionClassifier().fit(cube, train[::-1])
     assert "do not fit the spectra" in caplog.text
-    assert flipped.expected_accuracy_ < 0.55 < 0.7 < right.expected_accuracy_
+    assert flipped.expected_accuracy_ < 0.3 < 0.7 < right.expected_accuracy_
     assert flipped.position_share_ > right.position_share_
 
 

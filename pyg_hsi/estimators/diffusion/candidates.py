@@ -21,19 +21,23 @@ class Candidate(NamedTuple):
         return KernelHead.on(landmarks, self.mixture, self.ridge)
 
 
-#: For new ground, from a pixel's own spectrum.
-SPECTRAL = {
-    "regularised MNF": Candidate({"denoised": 1}, ridge=0.03),
+#: A pixel's brightness is either signal or shading, so only the better of these two is used.
+BRIGHTNESS = {
     "regularised PCA": Candidate({"balanced": 1}, ridge=0.5),
-    "linear": Candidate({"spectrum": 1, "denoised": 1}, ridge=None),
+    "regularised shape": Candidate({"shape": 1}, ridge=0.03),
 }
-#: For new ground, from its surroundings too.
+#: For new ground, from a pixel's own spectrum.
+SPECTRAL = BRIGHTNESS | {"linear": Candidate({"spectrum": 1, "denoised": 1}, ridge=None)}
+#: For new ground, from its next neighbours too, which takes out noise and keeps small things.
+NEARBY = {"depth 4 and shape": Candidate({"near": 1, "shape": 0.5}, ridge=0.1)}
+#: For new ground, from the field that it lies in.
 CONTEXTUAL = {
     "field": Candidate({"middle": 0.6, "field": 1}, ridge=0.01),
     "spectrum, field and texture": Candidate(
         {"denoised": 1, "shape": 0.5, "field": 0.7, "texture": 0.4}, ridge=0.1
     ),
 }
+ANYWHERE = SPECTRAL | NEARBY | CONTEXTUAL
 #: For pixels among scattered labels, where a pixel's position tells much.
 LOCAL = {
     "spectrum": Candidate({"spectrum": 1}),
@@ -56,5 +60,5 @@ LOCAL = {
 
 def features_needed(scattered: bool) -> list[str]:
     """The features that the candidates read, for labels that are ``scattered`` or are not."""
-    candidates = SPECTRAL | CONTEXTUAL | (LOCAL if scattered else {})
+    candidates = ANYWHERE | (LOCAL if scattered else {})
     return sorted({name for one in candidates.values() for name in one.mixture})

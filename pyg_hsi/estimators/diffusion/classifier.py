@@ -36,7 +36,6 @@ logger = logging.getLogger(__name__)
 
 _GAIN_ERROR = 0.01
 _GROUND_PIXELS = 2000
-_LEAST_KAPPA = 0.3  # which true labels pass, and most flipped ones do not
 _LABELS_FOR_KAPPA = 10  # per class. With fewer, half of them predict the rest poorly anyway
 _NOVELTY_PER_DOUBT = 3.0
 _CHUNK_PIXELS = 2**14
@@ -113,15 +112,14 @@ class DiffusionClassifier(Classifier):
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:
         (fitted,) = self._fit_each(scenes, [layout := self._layout(labels)])
         self.ensemble_, self.areas_, self.position_share_, self.known_ = fitted
-        kappa = self.ensemble_.spectral_kappa
         could_be_misplaced = any(np.count_nonzero(one.counts()) > 1 for one in labels)
         are_enough = len(layout.targets) >= _LABELS_FOR_KAPPA * len(self.ensemble_.present)
-        if could_be_misplaced and are_enough and kappa is not None and kappa < _LEAST_KAPPA:
+        if could_be_misplaced and are_enough and self.ensemble_.misfit:
             logger.warning(
                 "The labels do not fit the spectra: away from the labels, spectra predict them "
                 "poorly (kappa %.2f). Check that the labels belong to this scene, and are not "
                 "flipped, transposed or shifted.",
-                kappa,
+                self.ensemble_.spectral_kappa,
             )
 
     def _layout(self, labels: list[Labels]) -> Layout:

@@ -1,5 +1,6 @@
 """The fitted heads, with one blend of them for new ground and one for among scattered labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Self
@@ -11,7 +12,14 @@ from scipy.ndimage import maximum_filter
 from torch import Tensor
 
 from pyg_hsi.estimators.diffusion.blend import Blend, accuracy, stacking_weights
-from pyg_hsi.estimators.diffusion.candidates import CONTEXTUAL, LOCAL, SPECTRAL
+from pyg_hsi.estimators.diffusion.candidates import (
+    ANYWHERE,
+    BRIGHTNESS,
+    CONTEXTUAL,
+    LOCAL,
+    NEARBY,
+    SPECTRAL,
+)
 from pyg_hsi.estimators.diffusion.features import TileFeatures, smoothing_margin
 from pyg_hsi.estimators.diffusion.heads import (
     Features,
@@ -26,6 +34,8 @@ from pyg_hsi.io.model_file import State
 
 _VALIDATED_LABELS = 4096
 _ACCURACY_SCALE = 0.04  # a head that is this much less accurate has 1 / e of the weight
+_MOST_PIXEL_WEIGHT = 1.5  # of the heads without fields together, which mostly err alike
+_LEAST_KAPPA = 0.3  # which true labels pass, and most flipped ones do not
 _MOST_SMOOTHING = 32
 _USELESS_CONTEXT = 0.1  # a field head this far behind the spectra shows that there are no fields
 _SCORE_PER_LOG_PRIOR = 1 / 6
@@ -47,7 +57,7 @@ class Ensemble:
     """How many steps the probabilities of ``anywhere`` are diffused."""
     among_labels: Blend | None = None
     expected_accuracy: float | None = None
-    """Of ``anywhere``, on labels held out by halves of each class."""
+    """Of ``anywhere``, or of spectra if they ``misfit``, on the held-out halves of each class."""
     spectral_kappa: float | None = None
     """Of the best head that reads spectra alone, on the same labels: 0 is chance."""
     doubt: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
@@ -60,7 +70,7 @@ class Ensemble:
         device = features("denoised").device
         targets = F.one_hot(torch.from_numpy(index)).float().to(device)
         landmarks = rows_of(features, slice(layout.landmarks))
-        heads = {name: one.build(landmarks) for name, one in (SPECTRAL | CONTEXTUAL).items()}
+        heads = {name: one.build(landmarks) for name, one in ANYWHERE.items()}
 
         halves = folds_of(layout.first(_VALIDATED_LABELS).sides())
         folds = [(torch.from_numpy(train), torch.from_numpy(test)) for train, test in halves]
@@ -68,15 +78,12 @@ class Ensemble:
         held_out = {name: head.hold_out(validated, targets, folds) for name, head in heads.items()}
         tested = np.concatenate([np.empty(0, int), *(test for _, test in halves)])
         truth = targets[tested]
-        # Context also learns where the labels lie, which flatters it in any validation inside
-        # them. So a head loses weight for trailing the spectra, but gains none for leading them.
         accuracies = {name: accuracy(scores, truth) for name, scores in held_out.items()}
         spectral = max(accuracies[name] for name in SPECTRAL)
-        weights = {k: np.exp(min(a - spectral, 0) / _ACCURACY_SCALE) for k, a in accuracies.items()}
         given, fitted = layout.counts[present], np.bincount(index)
         prior = np.maximum(given, _RARE_SHARE * given.mean())
         bias = _SCORE_PER_LOG_PRIOR * np.log(prior / fitted, dtype=np.float32)
-        anywhere = Blend.of(weights, bias, rare=np.flatnonzero(prior > given).tolist())
+        anywhere = Blend.of(_weights(accuracies), bias, rare=np.flatnonzero(prior > given).tolist())
         shares = truth @ (truth.new_tensor(given) / truth.sum(0).clamp_min(1))
         anywhere.calibrate(held_out, truth, shares)
         smoothing = _smoothing(layout.boundary_share, spectral - accuracies["field"])
@@ -84,8 +91,11 @@ class Ensemble:
         ensemble.doubt[0, tested] = _doubt(anywhere.logits(held_out))
         if len(truth):
             chance = float(truth.mean(0).square().sum())
-            ensemble.expected_accuracy = accuracy(anywhere.logits(held_out), truth, shares)
             ensemble.spectral_kappa = (spectral - chance) / (1 - chance) if chance < 1 else None
+            trusted = [anywhere.logits(held_out)]
+            if ensemble.misfit:  # fields can learn any labels by where they lie
+                trusted = [held_out[name] for name in SPECTRAL]
+            ensemble.expected_accuracy = max(accuracy(one, truth, shares) for one in trusted)
 
         if layout.scattered:
             ensemble._blend_among_labels(landmarks, targets[: layout.landmarks])
@@ -122,6 +132,11 @@ class Ensemble:
         given = np.bincount(layout.targets)[self.present] / len(layout.targets)
         self.among_labels.bias = (_GROUND_PRIOR * np.log(found / given)).astype(np.float32)
         return 1 - accuracy(self.among_labels.logits(scores), self.anywhere.logits(scores))
+
+    @property
+    def misfit(self) -> bool:
+        """Whether spectra predict the held-out labels hardly better than chance."""
+        return self.spectral_kappa is not None and self.spectral_kappa < _LEAST_KAPPA
 
     @property
     def _blends(self) -> list[Blend]:
@@ -188,6 +203,23 @@ class Ensemble:
             "among_labels": state["among_labels"] and Blend(**state["among_labels"]),
         }
         return cls(**state | parts)
+
+
+def _weights(accuracies: dict[str, float]) -> dict[str, float]:
+    """Each head's weight on new ground, from its accuracy on held-out labels.
+
+    A field also tells where the labels lie, which flatters it in any validation among them. So a
+    head that reads fields loses weight for trailing the spectra, but gains none for leading them.
+    """
+
+    def behind(heads: Iterable[str], leaders: Iterable[str]) -> dict[str, float]:
+        best = max(accuracies[name] for name in leaders)
+        return {name: np.exp(min(accuracies[name] - best, 0) / _ACCURACY_SCALE) for name in heads}
+
+    by_pixel = behind(SPECTRAL | NEARBY, SPECTRAL | NEARBY)
+    del by_pixel[min(reversed(BRIGHTNESS), key=accuracies.__getitem__)]
+    scale = min(_MOST_PIXEL_WEIGHT / sum(by_pixel.values()), 1)
+    return {name: scale * w for name, w in by_pixel.items()} | behind(CONTEXTUAL, SPECTRAL)
 
 
 def _doubt(logits: Tensor) -> np.ndarray:
