@@ -2,10 +2,10 @@ version: 2
 build:
   os: ubuntu-24.04
   tools:
-    python: "3.11"
+    python: "3.14"
   jobs:
     pre_install:
-      - pip install torch --index-url https://download.pytorch.org/whl/cpu
+      - pip install "torch<2.16" --index-url https://download.pytorch.org/whl/cpu
 python:
   install:
     - method: pip

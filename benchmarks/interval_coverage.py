@@ -51,7 +51,7 @@ def accuracies(rng: np.random.Generator) -> None:
 class NearestMean:
     """A model that is quick enough for thousands of cross-validations of one scene."""
 
-    def fit(self, x: np.ndarray, y: np.ndarray) -> "NearestMean":
+    def fit(self, x: np.ndarray, y: np.ndarray) -> NearestMean:
         self.means = np.stack([x[y == place].mean(0) for place in range(3)])
         return self
 

@@ -4,11 +4,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 _shown = ContextVar("shown", default=False)
 
@@ -36,7 +33,7 @@ def is_shown() -> bool:
     return _shown.get()
 
 
-def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def track[T](items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """Iterate over ``items``, with a bar if bars are on and the loop outlasts half a second."""
     if not is_shown():
         return items

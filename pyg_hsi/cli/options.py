@@ -1,21 +1,18 @@
 """The arguments that several commands share."""
 
-import inspect
 from argparse import ArgumentParser, Namespace
 from argparse import _ArgumentGroup as Group
 from collections.abc import Callable
-from typing import TypeVar
 
 from pyg_hsi import workflows
 from pyg_hsi.estimators.registry import DEFAULT_MODEL
 from pyg_hsi.evaluation.experiments.settings import split_pairs
+from pyg_hsi.signatures import parameters_of
 
-T = TypeVar("T")
 
-
-def call(function: Callable[..., T], args: Namespace, **given: object) -> T:
+def call[T](function: Callable[..., T], args: Namespace, **given: object) -> T:
     """Call a workflow or a dataclass with the arguments that are named as its parameters."""
-    names = inspect.signature(function).parameters
+    names = parameters_of(function)
     values = {name: value for name, value in vars(args).items() if name in names}
     for name, cls in ("source", workflows.Source), ("outputs", workflows.Outputs):
         if name in names:

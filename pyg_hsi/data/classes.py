@@ -15,7 +15,7 @@ from pyg_hsi.errors import InputError
 MAX_CLASSES = 1000
 MAX_CODE = 2**31 - 2
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 _PALETTE = (
     "1f6fd0 f28c1b 2ca02c d81e2c 8e44ad f5e02a 19d3e0 f062c8 8a5220 a6e65a 123a73 ffc9a3 "
@@ -53,7 +53,7 @@ class ClassTable:
         names: Mapping[int, str] | None = None,
         colours: Mapping[int, Colour] | None = None,
         numbered_here: bool = False,
-    ) -> "ClassTable":
+    ) -> ClassTable:
         """Build the table of some codes.
 
         Args:
@@ -91,12 +91,12 @@ class ClassTable:
         """Turn ``index``, an array of positions in this table, into codes, and -1 into nodata."""
         return np.array([*self.codes, self.nodata], self.dtype)[index]
 
-    def subset(self, codes: Iterable[int]) -> "ClassTable":
+    def subset(self, codes: Iterable[int]) -> ClassTable:
         """The table of only those classes that have these ``codes``."""
         names = dict(zip(self.codes, self.names))
         return ClassTable.from_codes(codes, names, _chosen_colours(self), self.numbered_here)
 
-    def find(self, other: "ClassTable") -> list[int]:
+    def find(self, other: ClassTable) -> list[int]:
         """Match another table's classes to these: by name, or by code where one has no name.
 
         Args:

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pyg_hsi.errors import InputError
 if TYPE_CHECKING:
     from xarray import DataArray
 
-Attributes: TypeAlias = Mapping[str, Any]
+type Attributes = Mapping[str, Any]
 """Text, numbers or arrays by name, of whatever type the file chose."""
 
 GOOD_FLAGS = ("good_wavelengths", "bbl")

@@ -33,7 +33,7 @@ class SceneGraph(Data):
     """
 
     @classmethod
-    def of(cls, valid: Tensor, assignment: Tensor, x: Tensor, **attributes: Tensor) -> "SceneGraph":
+    def of(cls, valid: Tensor, assignment: Tensor, x: Tensor, **attributes: Tensor) -> SceneGraph:
         """Make a graph of your own nodes.
 
         Args:

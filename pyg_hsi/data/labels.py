@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -44,7 +43,7 @@ class Labels:
         nodata: float | None = None,
         names: Mapping[int, str] | None = None,
         colours: Mapping[int, Colour] | None = None,
-    ) -> "Labels":
+    ) -> Labels:
         """Make labels of an array of class codes.
 
         Args:
@@ -103,11 +102,11 @@ class Labels:
         """Pixels per class, in the table's order."""
         return np.bincount(self.index[self.labelled], minlength=len(self.classes))
 
-    def where(self, keep: np.ndarray) -> "Labels":
+    def where(self, keep: np.ndarray) -> Labels:
         """Only the labels where ``keep``, ``[height, width]``, is true, with every class kept."""
         return replace(self, index=np.where(keep, self.index, np.int16(-1)))
 
-    def with_classes(self, classes: ClassTable) -> "Labels":
+    def with_classes(self, classes: ClassTable) -> Labels:
         """The same labels in terms of another table.
 
         Args:
@@ -118,7 +117,7 @@ class Labels:
         places = np.array([*classes.find(self.classes), -1], np.int16)
         return replace(self, index=places[self.index], classes=classes)
 
-    def recode(self, codes: Sequence[int], classes: ClassTable) -> "Labels":
+    def recode(self, codes: Sequence[int], classes: ClassTable) -> Labels:
         """The same labels under other codes.
 
         Args:
@@ -138,7 +137,7 @@ class Labels:
         return label(self.index, background=-1, connectivity=2)[self.labelled]
 
 
-LabelsLike: TypeAlias = Labels | ArrayLike
+type LabelsLike = Labels | ArrayLike
 """One scene's labels: :class:`Labels`, or a ``[height, width]`` array of codes (0 for none)."""
 
 

@@ -27,7 +27,7 @@ class PatchGrid:
 
     def __init__(self, valid: Sequence[np.ndarray], size: int) -> None:
         self.size = size
-        self._shapes = np.array([mask.shape for mask in valid])
+        self._shapes = np.array([mask.shape for mask in valid], int)
         self._starts = np.concatenate([[0], self._shapes.prod(axis=1).cumsum()])
         self._valid = np.concatenate([mask.ravel() for mask in valid])
 

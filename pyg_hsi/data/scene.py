@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, cast, get_args
+from typing import TYPE_CHECKING, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _SAMPLE_PIXELS = 2048
 
-Repair: TypeAlias = Callable[[np.ndarray], object]
+type Repair = Callable[[np.ndarray], object]
 """Changes float32 spectra ``[pixels, bands]`` in place."""
 
 
@@ -84,7 +84,7 @@ class Scene:
             georeference = georeference or grid_georeference(cube.array)
             if nodata is None:
                 nodata, zeros_are_data = declared.get("_FillValue", declared.get("nodata")), True
-            if np.all(np.equal(scale, 1)) and not np.any(offset):
+            if np.all(np.asarray(scale) == 1) and not np.any(offset):
                 scale, offset = declared.get("scale_factor", 1), declared.get("add_offset", 0)
         elif isinstance(cube, np.ma.MaskedArray):
             cube = np.ma.filled(cube.astype(np.float32), np.nan)
@@ -111,7 +111,7 @@ class Scene:
 
     def _check_metadata(self) -> None:
         axis = self.spectral_axis
-        if axis is not None and axis.unit not in get_args(SpectralUnit):
+        if axis is not None and axis.unit not in get_args(SpectralUnit.__value__):
             raise InputError(f"spectral_unit must be 'nm', 'cm-1' or 'eV'; got {axis.unit!r}.")
         if axis is not None and axis.centres.shape != (self.bands,):
             raise InputError(
@@ -128,7 +128,7 @@ class Scene:
         if len(self.bad_bands) == self.bands:
             raise InputError(f"All {self.bands} bands of {self.name} are flagged bad or dropped.")
 
-    def without(self, bands: Iterable[int] = (), pixels: ArrayLike | None = None) -> "Scene":
+    def without(self, bands: Iterable[int] = (), pixels: ArrayLike | None = None) -> Scene:
         """A copy that leaves out more bands or pixels, and shares this scene's values.
 
         Args:
@@ -148,7 +148,7 @@ class Scene:
 
     def view(
         self, bands: np.ndarray, scale: np.ndarray, offset: np.ndarray, repair: Repair | None = None
-    ) -> "Scene":
+    ) -> Scene:
         """The scene as a model reads it. It has the same valid pixels, and copies no values.
 
         Args:
@@ -280,9 +280,9 @@ class Scene:
         return values
 
 
-SceneLike: TypeAlias = Scene | Cube
+type SceneLike = Scene | Cube
 """A scene, or a plain ``[height, width, bands]`` array."""
-ScenesLike: TypeAlias = SceneLike | Sequence[SceneLike]
+type ScenesLike = SceneLike | Sequence[SceneLike]
 """One scene or array, or a list of them."""
 
 

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-SpectralUnit: TypeAlias = Literal["nm", "cm-1", "eV"]
+type SpectralUnit = Literal["nm", "cm-1", "eV"]
 
 # Each unit times a wavelength in nm is a constant.
 _TIMES_NM = {"cm-1": 1e7, "eV": 1239.841984}

@@ -19,7 +19,7 @@ class SplitSpec(NamedTuple):
     percent: bool
 
     @classmethod
-    def parse(cls, text: str) -> "SplitSpec":
+    def parse(cls, text: str) -> SplitSpec:
         match = re.fullmatch(r"\s*([a-z]+)\s*:\s*(\d*\.?\d+)\s*(%?)\s*", text.lower())
         if match and match[1] in _SPLITS:
             spec = cls(match[1], float(match[2]), bool(match[3]))

@@ -19,7 +19,7 @@ class Window(NamedTuple):
     columns: slice
 
     @classmethod
-    def whole(cls, shape: tuple[int, ...]) -> "Window":
+    def whole(cls, shape: tuple[int, ...]) -> Window:
         """The window that covers an array whose ``shape`` starts with height and width."""
         return cls(slice(0, shape[0]), slice(0, shape[1]))
 
@@ -38,7 +38,7 @@ class Window(NamedTuple):
         """The height and the width."""
         return self.rows.stop - self.top, self.columns.stop - self.left
 
-    def grow(self, margin: int, shape: tuple[int, ...]) -> "Window":
+    def grow(self, margin: int, shape: tuple[int, ...]) -> Window:
         """This window with ``margin`` more pixels on each side, as far as ``shape`` allows."""
         rows, columns = (
             slice(max(side.start - margin, 0), min(side.stop + margin, size))
@@ -46,7 +46,7 @@ class Window(NamedTuple):
         )
         return Window(rows, columns)
 
-    def within(self, outer: "Window") -> "Window":
+    def within(self, outer: Window) -> Window:
         """Where this window lies in an array that holds ``outer``."""
         rows, columns = (
             slice(side.start - origin.start, side.stop - origin.start)
@@ -54,7 +54,7 @@ class Window(NamedTuple):
         )
         return Window(rows, columns)
 
-    def tiles(self, height: int, width: int) -> list["Window"]:
+    def tiles(self, height: int, width: int) -> list[Window]:
         """Cover this window, row by row, with tiles cut along multiples of the given size."""
         return [
             Window(rows, columns)
@@ -62,12 +62,12 @@ class Window(NamedTuple):
             for columns in cut(self.columns, width)
         ]
 
-    def equal_tiles(self, most: int) -> list["Window"]:
+    def equal_tiles(self, most: int) -> list[Window]:
         """The fewest tiles with sides up to ``most``, all of about the same size."""
         height, width = (math.ceil(side / math.ceil(side / most)) for side in self.shape)
         return self.tiles(height, width)
 
-    def pieces(self, most_pixels: int) -> list["Window"]:
+    def pieces(self, most_pixels: int) -> list[Window]:
         """This window or, if it has over ``most_pixels``, strips of rows that have no more."""
         height, width = self.shape
         if height * width <= most_pixels:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 from pyg_hsi.data.background import without_background, without_backgrounds
 from pyg_hsi.data.labels import Labels, share_classes
@@ -20,9 +20,9 @@ from pyg_hsi.io.tables import TABLE_ENDINGS
 
 logger = logging.getLogger(__name__)
 
-LabelSources: TypeAlias = str | Path | Sequence[str | Path]
+type LabelSources = str | Path | Sequence[str | Path]
 """A file, a folder or a public name, or several to merge."""
-Background: TypeAlias = Literal["auto", "keep", "drop"]
+type Background = Literal["auto", "keep", "drop"]
 
 
 def as_sources(labels: LabelSources | None) -> list[str | Path]:
@@ -64,7 +64,7 @@ def label_scenes(
     background: Background,
 ) -> tuple[list[Scene], list[Labels] | None]:
     """The scenes without their background if need be, and their labels with the ``others``."""
-    if background not in get_args(Background):
+    if background not in get_args(Background.__value__):
         raise InputError(f"background must be auto, keep or drop; got {background!r}.")
     listed = [entries, *(with_labels(entries, one, options.field) for one in others if one)]
     sources = [[entry.labels for entry in each if entry.labels] for each in listed]

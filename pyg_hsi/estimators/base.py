@@ -209,7 +209,7 @@ class SceneEstimator(BaseEstimator):
     def _view(self, scene: SceneLike, check_units: bool = True, adapt: Adapt = "auto") -> Scene:
         """The scene in the model's bands and units, adapted, and with its wild values repaired."""
         check_is_fitted(self, "class_table_")
-        if adapt not in get_args(Adapt):
+        if adapt not in get_args(Adapt.__value__):
             raise InputError(f"adapt must be 'auto', 'on' or 'off'; got {adapt!r}.")
         scene = without_background(scene) if self.drops_background_ else as_scene(scene)
         view = self.band_profile_.align(scene, check_units and adapt != "on")

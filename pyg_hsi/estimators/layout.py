@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     """The share of pairs of adjacent labelled pixels whose classes differ."""
 
     @classmethod
-    def of(cls, labels: list[Labels], rng: np.random.Generator) -> "Layout":
+    def of(cls, labels: list[Labels], rng: np.random.Generator) -> Layout:
         """The layout of each scene's ``labels``, thinned by ``rng`` if they are very many."""
         scenes = np.repeat(np.arange(len(labels)), [one.labelled.sum() for one in labels])
         pixels = np.concatenate([np.argwhere(one.labelled) for one in labels])
@@ -54,12 +54,12 @@ class Layout(NamedTuple):
         kept = scenes[order], pixels[order], targets[order], regions[order]
         return cls(*kept, scattered, landmarks, counts, float(share))
 
-    def first(self, count: int) -> "Layout":
+    def first(self, count: int) -> Layout:
         """The layout of the first ``count`` labels alone."""
         scenes, pixels, targets, regions = (values[:count] for values in self[:4])
         return self._replace(scenes=scenes, pixels=pixels, targets=targets, regions=regions)
 
-    def thinned(self, share: float) -> "Layout":
+    def thinned(self, share: float) -> Layout:
         """The layout with a ``share`` of the landmarks, and as many labels as those need."""
         landmarks = int(share * self.landmarks)
         return self.first(_LABELS_PER_LANDMARK * landmarks)._replace(landmarks=landmarks)

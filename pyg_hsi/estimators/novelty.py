@@ -26,7 +26,7 @@ class _Metric(NamedTuple):
     points: np.ndarray
 
     @classmethod
-    def fit(cls, x: np.ndarray, targets: np.ndarray) -> "_Metric":
+    def fit(cls, x: np.ndarray, targets: np.ndarray) -> _Metric:
         mean = x.mean(0)
         residuals = (x := x - mean).astype(float)
         for target in np.unique(targets):
@@ -69,7 +69,7 @@ class KnownPixels:
     its half of its class and then alone."""
 
     @classmethod
-    def of(cls, views: Sequence[np.ndarray], layout: Layout, extra: np.ndarray) -> "KnownPixels":
+    def of(cls, views: Sequence[np.ndarray], layout: Layout, extra: np.ndarray) -> KnownPixels:
         """The labels of ``layout``, with a row for each in every view."""
         return cls(views, layout.targets, layout.sides(), layout.scattered, extra)
 

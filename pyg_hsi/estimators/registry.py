@@ -40,7 +40,7 @@ STORABLE = {
 }
 
 
-def estimator_class(name: str, registry: dict[str, str]) -> type["SceneEstimator"]:
+def estimator_class(name: str, registry: dict[str, str]) -> "type[SceneEstimator]":
     """Import the class that ``registry`` lists under ``name``."""
     if name not in registry:
         raise InputError(f"There is no model {name!r}. Choose from {', '.join(registry)}.")

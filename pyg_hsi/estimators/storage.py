@@ -1,6 +1,5 @@
 """Bring back a saved model, of today's format or an earlier one."""
 
-import inspect
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from pyg_hsi.errors import InputError
 from pyg_hsi.estimators.base import SceneEstimator
 from pyg_hsi.estimators.registry import STORABLE, estimator_class
 from pyg_hsi.io.model_file import State, read_model
+from pyg_hsi.signatures import parameters_of
 
 
 def load_model(path: str | Path, **settings: object) -> SceneEstimator:
@@ -17,7 +17,7 @@ def load_model(path: str | Path, **settings: object) -> SceneEstimator:
     if content["version"] == 1:
         _migrate_from_1(content)
     estimator = estimator_class(content["estimator"], STORABLE)
-    known = inspect.signature(estimator).parameters
+    known = parameters_of(estimator)
     if "device" not in known:
         settings.pop("device", None)
     if unknown := [key for key in content["settings"] | settings if key not in known]:

@@ -23,9 +23,7 @@ class Areas:
         self.objects = np.zeros(len(classes), int)
 
     @classmethod
-    def of(
-        cls, codes: np.ndarray, classes: ClassTable, georeference: Georeference | None
-    ) -> "Areas":
+    def of(cls, codes: np.ndarray, classes: ClassTable, georeference: Georeference | None) -> Areas:
         """The areas of a whole map."""
         areas = cls(classes)
         for window in map_windows(codes.shape):
@@ -41,7 +39,7 @@ class Areas:
         if georeference is None or georeference.crs is None:
             self.square_metres[:] = np.nan
 
-    def include(self, other: "Areas") -> None:
+    def include(self, other: Areas) -> None:
         self.pixels += other.pixels
         self.objects += other.objects
         self.square_metres += other.square_metres

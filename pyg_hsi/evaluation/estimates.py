@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
     value: np.ndarray
     margin: np.ndarray
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         return Estimate(self.value * factor, self.margin * factor)
 
     def interval(self, most: float = 1) -> np.ndarray:

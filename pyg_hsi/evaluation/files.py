@@ -4,7 +4,7 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -14,7 +14,7 @@ from pyg_hsi.io.atomic import check_writable
 from pyg_hsi.io.marks import Kind, mark
 from pyg_hsi.io.outputs import open_output
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 """An object of a JSON file that we write."""
 
 

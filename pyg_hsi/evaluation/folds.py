@@ -208,7 +208,7 @@ def _scenes_suffice(labels: list[Labels], count: int) -> bool:
     """Whether there is a scene for each fold, and nearly every label's class is in two."""
     counts = np.array([one.counts() for one in labels])
     unlearnable = counts[:, np.count_nonzero(counts, axis=0) < 2].sum()
-    return counts.any(1).sum() >= count and unlearnable <= _MOST_UNLEARNABLE * counts.sum()
+    return bool(counts.any(1).sum() >= count and unlearnable <= _MOST_UNLEARNABLE * counts.sum())
 
 
 def _deal(shares: sparse.csr_array, count: int, rng: np.random.Generator) -> np.ndarray:

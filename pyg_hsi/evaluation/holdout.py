@@ -44,7 +44,7 @@ class Holdout:
         test_labels: list[Labels] | None = None,
         seed: int = 0,
         buffer: int = 3,
-    ) -> "Holdout":
+    ) -> Holdout:
         """Split ``labels`` by ``spec``, or test on ``test_labels``, or else test nothing."""
         from pyg_hsi.estimators.base import training_labels
 
@@ -68,14 +68,14 @@ class Holdout:
         return holdout
 
     @classmethod
-    def for_scoring(cls, scenes: list[Scene], labels: list[Labels] | None) -> "Holdout":
+    def for_scoring(cls, scenes: list[Scene], labels: list[Labels] | None) -> Holdout:
         """Nothing trains, and every label tests."""
         holdout = cls("none", [], _on_valid(scenes, labels) if labels else [])
         if labels and not _counts(holdout.test):
             raise InputError("No label lies on a valid pixel, so there is nothing to score by.")
         return holdout
 
-    def with_unknown(self, classes: ClassTable) -> "Holdout":
+    def with_unknown(self, classes: ClassTable) -> Holdout:
         """Test every class that did not train as unknown, the last of a map's ``classes``."""
         if not self.test:
             return self

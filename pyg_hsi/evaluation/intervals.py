@@ -31,8 +31,8 @@ def accuracy_interval(right: ArrayLike, tested: ArrayLike) -> tuple[float, float
     hits, sizes = units.T
     accuracy, typical = hits.sum() / sizes.sum(), sizes @ sizes / sizes.sum()
     # Equal units are weighted at once: a sum of n exponential weights has a gamma distribution.
-    units, repeats = np.unique(units, axis=0, return_counts=True)
-    units, repeats = np.r_[units, [(typical, typical), (0, typical)]], np.r_[repeats, 0.5, 0.5]
+    units, counts = np.unique(units, axis=0, return_counts=True)
+    units, repeats = np.r_[units, [(typical, typical), (0, typical)]], np.r_[counts, 0.5, 0.5]
     rng = np.random.default_rng(0)
     batch = _DRAWS // _BATCHES, len(units)
     draws = np.concatenate([rng.gamma(repeats, size=batch) @ units for _ in range(_BATCHES)])

@@ -28,7 +28,7 @@ class Scores:
     """Labelled pixels at which the map has no data. They are not scored."""
     counted: str = "pixels"
     """What ``confusion`` counts: pixels or objects."""
-    by_object: "Scores | None" = None
+    by_object: Scores | None = None
     """Where objects were given, the scores that count each one once."""
 
     @property
@@ -86,7 +86,7 @@ class Scores:
         }
 
     @staticmethod
-    def from_dict(content: Json) -> "Scores":
+    def from_dict(content: Json) -> Scores:
         """The scores that gave ``content`` from :meth:`to_dict`, less the classes' colours."""
         names = {row["code"]: row["name"] for row in content["per_class"]}
         classes = ClassTable.from_codes(names, names)

@@ -34,7 +34,7 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
 
-    def with_column(self, heading: str, cells: Sequence[object]) -> "Table":
+    def with_column(self, heading: str, cells: Sequence[object]) -> Table:
         return Table([*self.header, heading], [[*row, cell] for row, cell in zip(self.rows, cells)])
 
     def _lines(self) -> list[list[str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pyg_hsi.errors import InputError
 
-Changes = dict[Path, Path | None]
+type Changes = dict[Path, Path | None]
 """For each file, the hidden file that will take its name, or None if it will be deleted."""
 
 _pending: ContextVar[Changes | None] = ContextVar("pending", default=None)

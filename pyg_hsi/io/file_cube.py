@@ -80,7 +80,7 @@ class TemporaryArray:
         """A new map each time, since the pages of a kept one would count as resident memory."""
         shape = tuple(self.shape[axis] for axis in self.axes)
         stored = np.asarray(np.memmap(self.file, self.dtype, mode, shape=shape))
-        return stored.transpose(np.argsort(self.axes))
+        return stored.transpose(np.argsort(self.axes).tolist())
 
 
 def copy_to_disk(cube: Cube) -> TemporaryArray:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pyg_hsi.io.marks import Kind
 from pyg_hsi.io.outputs import open_output
 
 FORMAT_VERSION = 2
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """Nested dictionaries and lists of JSON values and NumPy arrays."""
 _ARRAY = "$array"
 

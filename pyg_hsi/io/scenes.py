@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +23,7 @@ from pyg_hsi.io.wavelengths import parse_bands
 
 logger = logging.getLogger(__name__)
 
-MaskLike: TypeAlias = str | Path | ArrayLike
+type MaskLike = str | Path | ArrayLike
 
 
 @dataclass(frozen=True)

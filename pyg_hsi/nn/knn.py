@@ -7,7 +7,7 @@ from pyg_hsi.nn.conv.edges import equal_graphs
 
 try:
     import torch_cluster
-except (ImportError, OSError):  # OSError: it was built for another version of torch
+except ImportError, OSError:  # OSError: it was built for another version of torch
     torch_cluster = None
 
 _BLOCK = 2**21  # distances held at once

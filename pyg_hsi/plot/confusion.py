@@ -43,7 +43,7 @@ def plot_confusion(scores: "Scores", title: str = "") -> Picture:
     axes.set_yticks(range(0, len(rows), step), rows[::step], parse_math=False)
     axes.set_xticks(range(0, len(columns), step), columns[::step], parse_math=False, rotation=90)
     if most <= _MOST_NUMBERED:
-        for row, column in np.argwhere(shares > 0):
+        for row, column in np.argwhere(shares > 0).tolist():
             share = shares[row, column]
             text = "<1" if share < 1 else ">99" if 99 < share < 100 else f"{share:.0f}"
             colour = "white" if share > 55 else "black"

@@ -102,4 +102,4 @@ class ObjectPool:
         Pixels that hold ``nodata``, by default the class table's, stay as they are.
         """
         inside = (self._rows > 0) & (raster != (self.classes.nodata if nodata is None else nodata))
-        return np.where(inside, np.append(0, values).astype(raster.dtype)[self._rows], raster)
+        return np.where(inside, np.insert(values, 0, 0).astype(raster.dtype)[self._rows], raster)

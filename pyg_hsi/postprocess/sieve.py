@@ -24,7 +24,7 @@ class MinArea(NamedTuple):
     on_ground: bool
 
     @classmethod
-    def parse(cls, area: int | str) -> "MinArea":
+    def parse(cls, area: int | str) -> MinArea:
         text = re.sub(r"[\s^]|s$", "", str(area).strip().lower()).replace("²", "2")
         if found := re.fullmatch(r"(\d{1,15})(\.0*)?(px|pixel)?", text):
             return cls(int(found[1]), False)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -15,7 +15,7 @@ from pyg_hsi.transforms.whitening import PartialWhitening, squared_distances
 
 logger = logging.getLogger(__name__)
 
-Adapt: TypeAlias = Literal["auto", "on", "off"]
+type Adapt = Literal["auto", "on", "off"]
 
 _KEPT_PIXELS = 1024
 _COMPARED_SCENES = 16
@@ -71,7 +71,7 @@ class Moments(NamedTuple):
     spread: np.ndarray
 
     @classmethod
-    def of(cls, spectra: np.ndarray, odd_share: float = _ODD_SHARE) -> "Moments":
+    def of(cls, spectra: np.ndarray, odd_share: float = _ODD_SHARE) -> Moments:
         """The moments of all but the oddest ``spectra``, whatever each band's gain and offset."""
         low, middle, high = np.quantile(_some(spectra, _KEPT_PIXELS), [0.2, 0.5, 0.8], axis=0)
         oddness = np.abs(spectra - middle.astype(np.float32)) @ _ratio(

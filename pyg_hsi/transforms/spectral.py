@@ -82,12 +82,12 @@ class SpectralStatistics:
     noise: np.ndarray
 
     @classmethod
-    def of(cls, scenes: ScenesLike, seed: int | None = 0) -> "SpectralStatistics":
+    def of(cls, scenes: ScenesLike, seed: int | None = 0) -> SpectralStatistics:
         """Estimate from a sample, drawn by ``seed``, of the ``scenes``' pixels, less outliers."""
         return cls.from_pairs(*sample_neighbours(as_scenes(scenes), seed))
 
     @classmethod
-    def from_pairs(cls, spectra: np.ndarray, neighbours: np.ndarray) -> "SpectralStatistics":
+    def from_pairs(cls, spectra: np.ndarray, neighbours: np.ndarray) -> SpectralStatistics:
         """Estimate from ``spectra`` and a neighbour's of each, both ``[pixels, bands]``."""
         (spans,) = np.diff(usual_range(spectra), axis=0)
         fences = Fences.around(spectra, 3 * np.maximum(spans, np.median(spans)))

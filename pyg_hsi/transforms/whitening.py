@@ -24,7 +24,7 @@ class PartialWhitening(NamedTuple):
     @classmethod
     def fit(
         cls, spectra: np.ndarray, mean: np.ndarray, spread: np.ndarray, power: float = 0.5
-    ) -> "PartialWhitening":
+    ) -> PartialWhitening:
         """Fit to ``spectra``. A ``power`` of 1 gives the leading components equal variance."""
         scale = 1 / np.maximum(spread, 1e-3 * spread.mean() or 1).astype(np.float32)
         mean = mean.astype(np.float32)

@@ -10,7 +10,7 @@ from pyg_hsi.data.classes import ClassTable
 from pyg_hsi.data.scene import Scene
 from pyg_hsi.io.marks import Kind, kind_of
 
-LayerData = tuple[np.ndarray | list[np.ndarray], dict[str, object], str]
+type LayerData = tuple[np.ndarray | list[np.ndarray], dict[str, object], str]
 """As napari's readers give it: the values, the layer's arguments and its type."""
 
 _COARSEST_SIDE = 1024

@@ -7,8 +7,6 @@ from pyg_hsi.data import ClassTable, Georeference, Window
 from pyg_hsi.evaluation import pixel_areas
 from pyg_hsi.evaluation.areas import Areas
 
-pytestmark = pytest.mark.filterwarnings("ignore:Use `@`")  # which older affine lacks
-
 WHOLE = Window.whole((40, 50))
 GRIDS = {
     "web mercator at 60 N": ("EPSG:3857", Affine(30, 0, 1e6, 0, -30, 8.4e6)),
@@ -35,7 +33,7 @@ def geodesic_area(crs, transform):
     degrees = f"+proj=longlat {crs.get_geod().initstring}"
     to_degrees = pyproj.Transformer.from_crs(crs, degrees, always_xy=True)
     return abs(
-        crs.get_geod().polygon_area_perimeter(*to_degrees.transform(*transform * outline))[0]
+        crs.get_geod().polygon_area_perimeter(*to_degrees.transform(*transform @ outline))[0]
     )
 
 
@@ -65,5 +63,5 @@ def test_a_class_gets_the_area_of_its_own_pixels():
     areas = Areas(ClassTable.from_codes([3, 7]))
     for window in Window.whole(codes.shape).tiles(32, 32):
         areas.add(window, codes[window], Georeference(transform[:6], crs))
-    south = geodesic_area(crs, transform * Affine.translation(0, 45))
+    south = geodesic_area(crs, transform @ Affine.translation(0, 45))
     assert areas.square_metres == pytest.approx([south, geodesic_area(crs, transform)], rel=1e-5)

@@ -109,7 +109,7 @@ def test_labels_that_cannot_train_are_refused(fields):
 
 
 def test_estimators_on_arrays_import_no_file_or_plotting_library():
-    # Barred, not looked for afterwards: older scikit-image imports pooch itself if it can.
+    # Barred, not looked for afterwards: scikit-image imports pooch itself if it can.
     code = (
         "import sys; sys.modules |= dict.fromkeys(['rasterio', 'matplotlib', 'pooch', 'pyogrio']);"
         "import pyg_hsi; [getattr(pyg_hsi.estimators, n) for n in pyg_hsi.estimators.__all__]"

@@ -1,6 +1,6 @@
 from argparse import ArgumentParser, Namespace
 
-from pyg_hsi import viewer
+import pyg_hsi
 from pyg_hsi.cli import options
 from pyg_hsi.estimators.registry import CLASSIFIERS
 
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> object:
-    counts = options.call(viewer.label, args).counts()
+    counts = options.call(pyg_hsi.viewer.label, args).counts()
     if not counts.any():
         return "No pixel is labelled."
     return f"{args.output} has {counts.sum():,} labelled pixels of {sum(counts > 0)} classes."

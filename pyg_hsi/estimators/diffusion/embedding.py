@@ -62,7 +62,7 @@ class Scaler(NamedTuple):
     weight: float = 1.0
 
     @classmethod
-    def fit(cls, x: np.ndarray, weight: float = 1.0) -> "Scaler":
+    def fit(cls, x: np.ndarray, weight: float = 1.0) -> Scaler:
         centre = np.median(x, axis=0)
         distances = np.linalg.norm(x - centre, axis=1)
         return cls(centre, float(np.quantile(distances, 0.97) or distances.max() or 1), weight)
@@ -82,7 +82,7 @@ class Embedding:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, sample: Features, context: str) -> "Embedding":
+    def fit(cls, sample: Features, context: str) -> Embedding:
         """Fit to a sample of the ``feature_names`` of one of the ``CONTEXTS``."""
         scalers = {
             name: Scaler.fit(sample[name], weight / _spread(sample[_SOURCES.get(name, name)]))
@@ -102,7 +102,7 @@ class Embedding:
         return {"scalers": scalers, "axes": self.axes}
 
     @classmethod
-    def from_state(cls, state: State) -> "Embedding":
+    def from_state(cls, state: State) -> Embedding:
         scalers = {name: Scaler(**fields) for name, fields in state["scalers"].items()}
         return cls(scalers, state["axes"])
 

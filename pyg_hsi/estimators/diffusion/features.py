@@ -62,7 +62,7 @@ class FeatureSpace:
     """The median squared step between neighbours, in each of the two edge metrics."""
 
     @classmethod
-    def fit(cls, pairs: tuple[np.ndarray, np.ndarray], gain_error: float = 0.0) -> "FeatureSpace":
+    def fit(cls, pairs: tuple[np.ndarray, np.ndarray], gain_error: float = 0.0) -> FeatureSpace:
         """Fit to what ``sample_neighbours`` gives.
 
         A change of gain by ``gain_error`` counts as noise, so that no MNF component magnifies it.
@@ -89,7 +89,7 @@ class FeatureSpace:
         return vars(self) | {"projection": vars(self.projection)}
 
     @classmethod
-    def from_state(cls, state: State) -> "FeatureSpace":
+    def from_state(cls, state: State) -> FeatureSpace:
         projection = Projection(**state["projection"])
         return cls(projection, state["spread"], state["origin"], state["steps"])
 

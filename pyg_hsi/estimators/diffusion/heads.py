@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import torch
 from torch import Tensor
@@ -14,9 +13,9 @@ _WIDTH = 4.0  # of the kernel, in mean distances between landmarks
 _CHUNK = 4096
 _LEAST_SHRINKAGE = 0.01
 
-Features: TypeAlias = Callable[[str], Tensor]
+type Features = Callable[[str], Tensor]
 """Gives the ``[pixels, channels]`` rows of a feature, by its name."""
-Fold: TypeAlias = tuple[Tensor, Tensor]
+type Fold = tuple[Tensor, Tensor]
 """The rows that train and the rows that test, each in rising order."""
 
 
@@ -36,7 +35,7 @@ class KernelHead:
     coefficients: Tensor
 
     @classmethod
-    def on(cls, landmarks: Features, mixture: Mapping[str, float], ridge: float) -> "KernelHead":
+    def on(cls, landmarks: Features, mixture: Mapping[str, float], ridge: float) -> KernelHead:
         """An unfitted head in which each feature's spread over the landmarks is its share."""
         parts = [landmarks(name) for name in mixture]
         scales = [
@@ -124,7 +123,7 @@ class LinearHead:
         return torch.addmm(self.bias, _join(features, self.features), self.weight).softmax(1)
 
 
-Head: TypeAlias = KernelHead | LinearHead
+type Head = KernelHead | LinearHead
 
 
 def head_state(head: Head) -> State:

@@ -58,11 +58,11 @@ class _Group(NamedTuple):
     scatter: np.ndarray
 
     @classmethod
-    def of(cls, x: np.ndarray, rows: np.ndarray) -> "_Group":
+    def of(cls, x: np.ndarray, rows: np.ndarray) -> _Group:
         mean = x[rows].mean(0)
         return cls(rows, mean, (x[rows] - mean).T @ (x[rows] - mean))
 
-    def gap(self, other: "_Group", ridge: np.ndarray) -> float:
+    def gap(self, other: _Group, ridge: np.ndarray) -> float:
         """The Mahalanobis distance between two groups, under their pooled covariance."""
         covariance = (self.scatter + other.scatter) / (len(self.rows) + len(other.rows)) + ridge
         offset = self.mean - other.mean

@@ -25,7 +25,7 @@ class TrainingAreas:
     spacing: float
 
     @classmethod
-    def of(cls, scenes: list[Scene], layout: Layout, space: FeatureSpace) -> "TrainingAreas":
+    def of(cls, scenes: list[Scene], layout: Layout, space: FeatureSpace) -> TrainingAreas:
         if not layout.scattered:
             return cls([], [], [], 0.0)
         pixels = [layout.pixels[layout.scenes == number] for number in range(len(scenes))]

@@ -1,6 +1,5 @@
 """Classify a scene by a network on its graph."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +18,7 @@ from pyg_hsi.estimators.graph.task import GraphTask, LabelledTile, Tile
 from pyg_hsi.estimators.training.classifier import Duration, NetworkClassifier
 from pyg_hsi.estimators.training.forward import run_network
 from pyg_hsi.io.model_file import State
+from pyg_hsi.signatures import parameters_of
 from pyg_hsi.transforms.slic_graph import SLICGraph, unit_components
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
@@ -71,7 +71,7 @@ class GraphClassifier(NetworkClassifier):
 
     def _build_network(self, in_channels: int, num_classes: int) -> nn.Module:
         network = self._network_class()
-        known = inspect.signature(network).parameters
+        known = parameters_of(network)
         if list(known)[1:2] != ["hidden_channels"] or "out_channels" not in known:
             return network(in_channels, num_classes)
         unset = [key for key, one in known.items() if one.default is one.empty]

@@ -1,6 +1,5 @@
 """What the classifiers that train a network share: settings, validation, history and saving."""
 
-import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
@@ -21,6 +20,7 @@ from pyg_hsi.estimators.training.device import resolve_device, seeded
 from pyg_hsi.estimators.training.loop import Plan, Schedule, Task, Trainer
 from pyg_hsi.estimators.training.parallel import ranks
 from pyg_hsi.io.model_file import State
+from pyg_hsi.signatures import parameters_of
 from pyg_hsi.transforms.spectral import Projection, SpectralStatistics
 
 _VALIDATION = 0.2  # if only patience is given
@@ -98,7 +98,7 @@ class NetworkClassifier(Classifier):
 
     def _settings_for(self, network: type[nn.Module]) -> dict[str, Any]:
         """The settings that the network's constructor takes under the same names."""
-        known = inspect.signature(network).parameters
+        known = parameters_of(network)
         return {key: value for key, value in self.get_params().items() if key in known}
 
     def _fit_projection(self, statistics: SpectralStatistics, scene: Scene) -> Projection:
@@ -118,8 +118,8 @@ class NetworkClassifier(Classifier):
         for name in ("epochs", "patience"):
             if getattr(self, name) is not None:
                 self._require(name, 1)
-        if self.schedule not in get_args(Schedule):
-            known = ", ".join(get_args(Schedule))
+        if self.schedule not in get_args(Schedule.__value__):
+            known = ", ".join(get_args(Schedule.__value__))
             raise InputError(f"There is no schedule {self.schedule!r}. Choose from {known}.")
 
     def _fit(self, scenes: list[Scene], labels: list[Labels]) -> None:

@@ -1,12 +1,12 @@
 """Call a user's network in either of the ways that PyG's networks are written."""
 
-import inspect
 from collections.abc import Callable
 
 from torch import Tensor, nn
 from torch_geometric.data import Data
 
 from pyg_hsi.errors import InputError
+from pyg_hsi.signatures import parameters_of
 
 
 def run_network(network: nn.Module, graph: Data) -> Tensor:
@@ -31,6 +31,6 @@ def classifies_nodes(network: type[nn.Module]) -> bool:
 
 def _arguments(forward: Callable[..., Tensor]) -> dict[str, bool]:
     """Each named argument, and whether it must be given."""
-    each = inspect.signature(forward).parameters.values()
+    each = parameters_of(forward).values()
     named = (one for one in each if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
     return {one.name: one.default is one.empty for one in named}

@@ -19,7 +19,7 @@ from pyg_hsi.estimators.training.parallel import ranks
 from pyg_hsi.io.model_file import State
 from pyg_hsi.progress import track
 
-Schedule = Literal["cosine", "step", "constant"]
+type Schedule = Literal["cosine", "step", "constant"]
 
 _STEPS_BETWEEN_CHECKS = 10  # a look at the loss makes the host wait for the device
 _WARM_UP_SHARE = 0.1

@@ -6,12 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from pyg_hsi.errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _ALONE = (0, 1)
 _ranks = ContextVar("ranks", default=_ALONE)
@@ -71,7 +68,7 @@ def ranks() -> tuple[int, int]:
     return _ranks.get()
 
 
-def shared_map(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def shared_map[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Yield ``work(item)`` for all items, in order and on every rank, each computed by one rank.
 
     Inside ``work`` a rank is on its own: nothing is shared a second time.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import joblib
 import torch
@@ -13,11 +12,8 @@ from threadpoolctl import ThreadpoolController
 
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-
-def map_in_pairs(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def map_in_pairs[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """As ``shared_map``, but a lone process works on two items at once, on half the cores each.
 
     No work goes on while the caller holds a result, so the caller may read the same files.

@@ -1,20 +1,19 @@
 """Let scikit-learn's own estimators, which take a table of spectra, stand beside ours."""
 
-import inspect
-
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from pyg_hsi.data.labels import Labels
 from pyg_hsi.data.scene import Scene, sample_spectra
 from pyg_hsi.estimators.base import Classifier, Clusterer, SceneEstimator
+from pyg_hsi.signatures import parameters_of
 
 _SAMPLE = 100_000
 
 
 def adapt(model: BaseEstimator) -> BaseEstimator:
     """Wrap a model whose ``fit`` calls its first argument ``X``. Others take scenes already."""
-    if isinstance(model, SceneEstimator) or [*inspect.signature(model.fit).parameters][:1] != ["X"]:
+    if isinstance(model, SceneEstimator) or [*parameters_of(model.fit)][:1] != ["X"]:
         return model
     if hasattr(model, "n_clusters"):
         return TableClusterer(model, model.n_clusters)

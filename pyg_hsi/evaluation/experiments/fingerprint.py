@@ -3,7 +3,6 @@
 import functools
 import inspect
 import json
-import marshal
 import platform
 import secrets
 import site
@@ -76,7 +75,7 @@ def _contents(value: object) -> object:
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         return [value.__code__, _origin(value), value.__defaults__, cells]
     if inspect.iscode(value):
-        return joblib.hash(marshal.dumps(value, 0))  # later formats vary with reference counts
+        return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
     if hasattr(value, "get_params"):

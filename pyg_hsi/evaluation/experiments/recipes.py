@@ -34,7 +34,7 @@ class Recipe:
     """The keys that were written after the model's name."""
 
     @classmethod
-    def of(cls, model: object, clusters: bool = False) -> "Recipe":
+    def of(cls, model: object, clusters: bool = False) -> Recipe:
         """Understand ``model``.
 
         Args:
@@ -86,7 +86,7 @@ class Recipe:
     def takes(self, key: str) -> bool:
         return key in parameters(self.cls)
 
-    def changed(self, settings: Mapping[str, object]) -> "Recipe":
+    def changed(self, settings: Mapping[str, object]) -> Recipe:
         """The recipe with more settings. Text is read as the type that the signature gives."""
         known = parameters(self.cls)
         for key in settings.keys() - known.keys():

@@ -32,7 +32,7 @@ class Run:
     @classmethod
     def measure(
         cls, recipe: Recipe, scenes: list[Scene], holdout: Holdout, seed: int, device: str | None
-    ) -> "Run":
+    ) -> Run:
         """Fit a new model, map each scene that has test labels, and score the maps."""
         model, watch = recipe.build(seed, device), Stopwatch()
         tested = holdout.tested
@@ -85,7 +85,7 @@ class Run:
         write_text(stem.with_suffix(".json"), to_json(self.record))
 
     @classmethod
-    def load(cls, stem: Path) -> "Run | None":
+    def load(cls, stem: Path) -> Run | None:
         """The saved run, unless it is missing or damaged, or a module of the user's has changed."""
         try:
             record = json.loads(stem.with_suffix(".json").read_bytes())
@@ -93,6 +93,6 @@ class Run:
                 run = cls(record, dict(file))
             if any(file_digest(path) != digest for path, digest in run.arrays["sources"]):
                 return None
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile:
             return None
         return run if isinstance(record, dict) and {"scores", "costs"} <= record.keys() else None

@@ -6,10 +6,11 @@ import pkgutil
 import re
 import types
 import typing
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from pyg_hsi.errors import InputError
+from pyg_hsi.signatures import parameters_of
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": None, "null": None}
 _NAMES: dict[object, str] = {
@@ -46,10 +47,10 @@ def parameters(cls: type) -> dict[str, inspect.Parameter]:
     """The arguments that ``cls`` takes by name."""
     kinds = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
     try:
-        signature = inspect.signature(cls, eval_str=True)
+        found: Mapping[str, inspect.Parameter] = inspect.signature(cls, eval_str=True).parameters
     except NameError:  # an annotation names what is imported for type checkers only
-        signature = inspect.signature(cls)
-    return {key: one for key, one in signature.parameters.items() if one.kind in kinds}
+        found = parameters_of(cls)
+    return {key: one for key, one in found.items() if one.kind in kinds}
 
 
 def parse_setting(parameter: inspect.Parameter, text: str) -> object:
@@ -57,7 +58,7 @@ def parse_setting(parameter: inspect.Parameter, text: str) -> object:
     hint = parameter.annotation
     if hint is parameter.empty or isinstance(hint, str):
         hint = Any
-    if any(typing.get_origin(one) is Callable for one in typing.get_args(hint)) and ":" in text:
+    if any(_parts(one)[0] is Callable for one in _parts(hint)[1]) and ":" in text:
         return import_class(text)
     value = _literal(text)
     for reading in value, (value,), text:
@@ -84,14 +85,21 @@ def _literal(text: str) -> object:
         return _WORDS[text.lower()]
     try:
         value = ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError):
+    except ValueError, SyntaxError, TypeError:
         return text
     return tuple(value) if isinstance(value, list) else value
 
 
+def _parts(hint: object) -> tuple[Any, tuple[Any, ...]]:
+    """A type's origin and arguments, as ``tuple`` and ``(int, int)``, through any alias."""
+    while isinstance(hint, typing.TypeAliasType):
+        hint = hint.__value__
+    return typing.get_origin(hint) or hint, typing.get_args(hint)
+
+
 def _fits(value: object, hint: object) -> bool:
-    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-    if origin in (typing.Union, types.UnionType):
+    origin, arguments = _parts(hint)
+    if origin is typing.Union:
         return any(_fits(value, option) for option in arguments)
     if origin is Literal:
         return value in arguments
@@ -101,12 +109,17 @@ def _fits(value: object, hint: object) -> bool:
         if origin is not tuple or not arguments or ... in arguments:
             arguments = (arguments or (Any,))[:1] * len(value)
         return len(value) == len(arguments) and all(map(_fits, value, arguments))
-    return hint is Any or type(value) is origin or (origin is float and type(value) is int)
+    return (
+        origin is Any
+        or isinstance(hint, typing.ForwardRef)
+        or type(value) is origin
+        or (origin is float and type(value) is int)
+    )
 
 
 def _expected(hint: object) -> str:
-    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-    if origin in (typing.Union, types.UnionType):
+    origin, arguments = _parts(hint)
+    if origin is typing.Union:
         return " or ".join(dict.fromkeys(map(_expected, arguments)))
     if origin is Literal:
         return " or ".join(map(str, arguments))

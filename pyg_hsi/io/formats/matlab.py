@@ -27,7 +27,7 @@ def _variables(path: Path, file: BinaryIO) -> Iterator[Variable]:
     try:
         listed = scipy.io.whosmat(file)
     except TypeError:  # SciPy cannot list a file that holds an object, such as a string
-        for name, value in scipy.io.loadmat(file).items():
+        for name, value in scipy.io.loadmat(file, spmatrix=False).items():
             if not name.startswith("__") and not isinstance(value, MatlabOpaque):
                 yield from _fields(name, value)
         return
@@ -53,5 +53,5 @@ def _fields(name: str, value: object) -> Iterator[Variable]:
 
 
 def _load(file: BinaryIO, name: str) -> np.ndarray:
-    value = scipy.io.loadmat(file, variable_names=[name])[name]
+    value = scipy.io.loadmat(file, variable_names=[name], spmatrix=False)[name]
     return value.toarray() if scipy.sparse.issparse(value) else value

@@ -15,7 +15,7 @@ from pyg_hsi.io.tables import heading_key
 
 DEGREES = "EPSG:4326"
 
-Value = str | float | None
+type Value = str | float | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 _CODE = re.compile(r"([-+]?\d{1,10})([.,]0{0,2}|\.0+)?")
 
-Ignore: TypeAlias = int | str | Collection[int | str] | None
+type Ignore = int | str | Collection[int | str] | None
 """Codes or names that mean "unlabelled"."""
 
 

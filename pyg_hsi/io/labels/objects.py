@@ -91,7 +91,7 @@ class ObjectSource:
         if features.is_empty.all():
             raise InputError(f"{path} holds no polygons. Check that the layer was saved.")
         name = features.choose_field(self.field) if self.field else features.find_field(*_ID_FIELDS)
-        values: list[Value] = features.values(name) if name else [None]
+        values: "list[Value]" = features.values(name) if name else [None]
         if self.field and None in values:
             raise InputError(
                 f"Feature {values.index(None) + 1} of {path} has no {name}. Fill it in."

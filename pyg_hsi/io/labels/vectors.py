@@ -67,7 +67,7 @@ def _read_json(path: Path, zero_is_class: bool) -> Features:
 def _geometry(geojson: dict[str, object] | None) -> shapely.Geometry | None:
     try:
         return shapely.geometry.shape(geojson) if geojson else None
-    except (ValueError, shapely.errors.GEOSException):  # too few vertices, as a stray click leaves
+    except ValueError, shapely.errors.GEOSException:  # too few vertices, as a stray click leaves
         return None
 
 

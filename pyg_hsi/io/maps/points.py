@@ -22,7 +22,7 @@ _ENDINGS = ".gpkg", ".geojson", ".csv"
 _LAST_FIELDS = "column", "y", "latitude"
 _AS_QGIS_DRAWS_A_BARE_GRID = Georeference((1, 0, 0, 0, -1, 0))
 
-Fields = dict[str, np.ndarray]
+type Fields = dict[str, np.ndarray]
 
 
 class _Points(Output):

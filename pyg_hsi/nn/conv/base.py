@@ -1,7 +1,5 @@
 """The base of the layers, which knows when a fused kernel may stand in for ``propagate``."""
 
-from typing import TypeVar
-
 import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
@@ -11,7 +9,6 @@ from torch_geometric.typing import Size
 from pyg_hsi.errors import InputError
 
 OptPair = tuple[Tensor | None, Tensor | None]
-_T = TypeVar("_T")
 _STEPS = ("propagate", "message", "aggregate", "edge_update")
 _METHODS = (*_STEPS, "update", "edge_updater")
 
@@ -60,7 +57,7 @@ class GraphLayer(MessagePassing):
             and not (self.explain or any(self._hook_tables))
         )
 
-    def _by_flow(self, pair: tuple[_T, _T]) -> tuple[_T, _T]:
+    def _by_flow[T](self, pair: tuple[T, T]) -> tuple[T, T]:
         """Turn the order of ``edge_index``'s rows into (sources, targets), or back."""
         return (pair[0], pair[1]) if self.flow == "source_to_target" else (pair[1], pair[0])
 

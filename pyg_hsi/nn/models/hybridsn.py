@@ -34,8 +34,8 @@ class HybridSN(PatchNetwork):
         for inputs, outputs in (64 * (patch_size - 8) ** 2, 256), (256, 128):
             self.mlp.extend([nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(dropout)])
         self.head = nn.Linear(128, num_classes)
-        self.conv3d.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-        self.conv2d.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.conv3d.to(memory_format=torch.channels_last_3d)
+        self.conv2d.to(memory_format=torch.channels_last)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

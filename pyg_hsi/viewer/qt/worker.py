@@ -11,7 +11,7 @@ from pyg_hsi.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-Job = Callable[[], Iterable[object]]
+type Job = Callable[[], Iterable[object]]
 
 
 class Worker(QObject):

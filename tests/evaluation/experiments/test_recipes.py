@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pytest
@@ -10,6 +10,11 @@ from pyg_hsi import ForestClassifier, InputError
 from pyg_hsi.evaluation.experiments.recipes import Recipe
 from pyg_hsi.evaluation.experiments.settings import split_list, split_pairs
 
+if TYPE_CHECKING:
+    from fractions import Fraction
+
+type Kind = Literal["a", "b"]
+
 
 class Typed:
     def __init__(
@@ -18,11 +23,12 @@ class Typed:
         rate: float = 0.1,
         flag: bool = True,
         depth: int | None = None,
-        kind: Literal["a", "b"] = "a",
+        kind: Kind = "a",
         eta: tuple[float, float, float] = (1, 1, -1),
         sizes: tuple[int, ...] = (),
         folder: str | None = None,
         anything=None,
+        unimported: Fraction | None = None,
     ):
         pass
 
@@ -47,6 +53,7 @@ def read(key, text):
         ("sizes", "3", (3,)),
         ("folder", "2024", "2024"),
         ("anything", "cuda:0", "cuda:0"),
+        ("unimported", "3", 3),
     ],
 )
 def test_text_is_read_as_the_annotated_type(key, text, value):
