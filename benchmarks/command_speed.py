@@ -14,7 +14,8 @@ import pyg_hsi
 from pyg_hsi.estimators.registry import CLASSIFIERS, CLUSTERERS, estimator_class
 
 SIZES = (50, 70), (150, 233)
-QUICK = {"dapgnet": {"epochs": 1, "patch_size": 5}, "graphmamba": {"epochs": 1}}
+NETWORKS = "graphmamba", "superpixel_gcn", "cegcn", "ssftt", "hybridsn"
+QUICK = {"dapgnet": {"epochs": 1, "patch_size": 5}} | {name: {"epochs": 1} for name in NETWORKS}
 
 
 def start_up(folder: Path) -> None:

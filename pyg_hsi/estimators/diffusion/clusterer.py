@@ -29,6 +29,7 @@ from pyg_hsi.estimators.training.threads import half_the_cores, map_in_pairs
 from pyg_hsi.io.model_file import State
 from pyg_hsi.transforms.sampling import sample_neighbours
 
+_CHUNK_PIXELS = 8192  # whose features stay in the cache
 _SAMPLE_PIXELS = 10_000
 _STORED = "weights_", "means_", "precisions_cholesky_", "covariance_type"
 
@@ -121,10 +122,12 @@ class DiffusionClusterer(Clusterer):
 
     def _predict_tile(self, tile: Tile, wanted: np.ndarray) -> np.ndarray:
         graph = TileFeatures(self.space_, tile, resolve_device(self.device))
-        nodes = graph.nodes(*wanted.nonzero())
-        features = {name: graph.get(name, nodes).cpu().numpy() for name in self.embedding_.scalers}
-        found = self.mixture_.predict_proba(self.embedding_(features))
-        return np.pad(found, [(0, 0), (0, self.n_clusters - found.shape[1])])  # if some are empty
+        parts = []
+        for nodes in graph.nodes(*wanted.nonzero()).split(_CHUNK_PIXELS):
+            features = {k: graph.get(k, nodes).cpu().numpy() for k in self.embedding_.scalers}
+            parts.append(self.mixture_.predict_proba(self.embedding_(features)))
+        empty = self.n_clusters - parts[0].shape[1]
+        return np.pad(np.concatenate(parts), [(0, 0), (0, empty)])
 
     def _state(self) -> State:
         return {
