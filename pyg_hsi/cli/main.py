@@ -1,6 +1,5 @@
 """The ``pyg-hsi`` program: results on standard output, and everything else on standard error."""
 
-import atexit
 import gc
 import os
 import shlex
@@ -20,10 +19,8 @@ _RESULTS = "map", "table", "save", "folds", "novelty", "report"
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
     if argv is None:
-        # Importing torch makes many objects that are never garbage. Searching them all,
-        # again and again and once more at exit, would be a third of a short command's time.
-        gc.set_threshold(700, 10, 1000)
-        atexit.register(gc.freeze)
+        # Importing torch makes many objects that are never garbage: search them less often.
+        gc.set_threshold(2000, 10, 1000)
     try:
         parser = build_parser()
         args = parser.parse_args(argv)

@@ -33,6 +33,12 @@ def two_ranks(*arguments):
     return python(*launch.split(), *arguments)
 
 
+def test_a_quiet_run_of_the_default_model_writes_nothing_to_standard_error(data):
+    command = "classify cube.tif --labels labels.tif -o map.tif --quiet"
+    done = python("-m", "pyg_hsi", *command.split())
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_help_and_info_import_neither_torch_nor_scikit_learn(data):
     done = python(
         "-c",
