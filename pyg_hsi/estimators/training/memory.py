@@ -1,5 +1,6 @@
 """How much more memory this process can take, and what to do when it runs out."""
 
+import ctypes
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,3 +36,9 @@ def out_of_memory_advice(error: BaseException) -> str | None:
             "patch_size (--set batch_size=8), or run with --device cpu."
         )
     return None
+
+
+def trim_heap() -> None:
+    """Give freed memory back to the system, which glibc otherwise keeps for each thread."""
+    with suppress(OSError):  # another C library
+        ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -10,6 +10,7 @@ import joblib
 import torch
 from threadpoolctl import ThreadpoolController
 
+from pyg_hsi.estimators.training.memory import trim_heap
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
 
 
@@ -28,6 +29,8 @@ def map_in_pairs[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R
             # Threads that each set and restore the warning filters could leave them changed.
             with half_the_cores(), warnings.catch_warnings():
                 results = list((pool.map if len(pair) > 1 else map)(work, pair))
+            if len(pair) > 1:
+                trim_heap()
             yield from results
 
 

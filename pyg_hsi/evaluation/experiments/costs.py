@@ -1,15 +1,16 @@
 """What a model costs: seconds and memory."""
 
-import ctypes
 import gc
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from types import ModuleType
 
 import psutil
+
+from pyg_hsi.estimators.training.memory import trim_heap
 
 _POLL_SECONDS = 0.005
 
@@ -58,8 +59,7 @@ def peak_memory() -> Iterator[dict[str, float]]:
 def _release_freed_memory() -> None:
     """Otherwise a run would reuse the pages that earlier ones freed, and seem to need none."""
     gc.collect()
-    with suppress(OSError, AttributeError):
-        ctypes.CDLL("libc.so.6").malloc_trim(0)
+    trim_heap()
 
 
 def _cuda_in_use() -> ModuleType | None:
