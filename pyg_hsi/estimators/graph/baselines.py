@@ -54,7 +54,7 @@ class CEGCNClassifier(GraphClassifier):
     SLIC cuts the superpixels from the linear discriminants of the training labels.
 
     Args:
-        epochs: By default 100, but at most 1,000 steps.
+        epochs: By default 200, but at most 1,000 steps.
         paper: Use the paper's settings in place of our defaults, for all that you do not give.
 
     The other arguments are those of :class:`GraphClassifier`.
@@ -63,18 +63,19 @@ class CEGCNClassifier(GraphClassifier):
     600
     """
 
-    _duration = Duration(100, 100, 1000)
+    _duration = Duration(200, 200, 1000)
     _paper: ClassVar = {
         "superpixel_size": 100,
         "epochs": 600,
         "learning_rate": 5e-4,
+        "weight_decay": 0.0,
         "schedule": "constant",
     }
 
     network: None = field(default=None, init=False)
     graph: None = field(default=None, init=False)
     learning_rate: float = 3e-3
-    weight_decay: float = 0.0
+    weight_decay: float = 3.0  # AdamW multiplies it by the rate, so a step takes off 1% at most
     paper: bool = False
 
     def _build_network(self, in_channels: int, num_classes: int) -> nn.Module:
