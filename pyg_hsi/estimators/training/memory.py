@@ -40,5 +40,5 @@ def out_of_memory_advice(error: BaseException) -> str | None:
 
 def trim_heap() -> None:
     """Give freed memory back to the system, which glibc otherwise keeps for each thread."""
-    with suppress(OSError):  # another C library
+    with suppress(OSError, AttributeError):  # another C library
         ctypes.CDLL("libc.so.6").malloc_trim(0)

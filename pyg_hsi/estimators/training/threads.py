@@ -1,5 +1,6 @@
 """Share a CPU's cores between tiles, rather than within each short step."""
 
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ from threadpoolctl import ThreadpoolController
 from pyg_hsi.estimators.training.memory import trim_heap
 from pyg_hsi.estimators.training.parallel import ranks, shared_map
 
+_TRIMMED_AFTER = 0.2  # seconds. Quicker work leaves little memory behind, and trimming slows it
+
 
 def map_in_pairs[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """As ``shared_map``, but a lone process works on two items at once, on half the cores each.
@@ -25,11 +28,11 @@ def map_in_pairs[T, R](work: Callable[[T], R], items: Sequence[T]) -> Iterator[R
     size = min(2, torch.get_num_interop_threads())
     with ThreadPoolExecutor(size) as pool:
         for start in range(0, len(items), size):
-            pair = items[start : start + size]
+            pair, began = items[start : start + size], time.monotonic()
             # Threads that each set and restore the warning filters could leave them changed.
             with half_the_cores(), warnings.catch_warnings():
                 results = list((pool.map if len(pair) > 1 else map)(work, pair))
-            if len(pair) > 1:
+            if len(pair) > 1 and time.monotonic() - began > _TRIMMED_AFTER:
                 trim_heap()
             yield from results
 
