@@ -1,5 +1,6 @@
 """The ``pyg-hsi`` program: results on standard output, and everything else on standard error."""
 
+import atexit
 import gc
 import os
 import shlex
@@ -21,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         # Importing torch makes many objects that are never garbage: search them less often.
         gc.set_threshold(2000, 10, 1000)
+        atexit.register(_skip_last_collection)
     try:
         parser = build_parser()
         args = parser.parse_args(argv)
@@ -50,6 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if "WORLD_SIZE" not in os.environ or "by peer" not in str(error):
             raise
         return _fail("Another rank has stopped; see its message.")
+
+
+def _skip_last_collection() -> None:
+    """Save half a second at exit, unless Triton is loaded, which would report leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _run(args: Namespace) -> int:
